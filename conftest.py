@@ -1,0 +1,1 @@
+pytest_plugins = ["lastrites.plugin", "subjects.cluster_api", "subjects.cloud_provider", "subjects.presets"]

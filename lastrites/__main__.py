@@ -1,0 +1,5 @@
+import sys
+
+from lastrites.cli import main
+
+sys.exit(main())

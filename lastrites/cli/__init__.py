@@ -1,0 +1,42 @@
+"""The `lastrites` command. Each subcommand is a module here with a `main(args) -> int`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from lastrites.errors import BadInput, LastritesError
+from lastrites.text import printable
+
+COMMANDS = {
+    "run": "run the scenarios; takes pytest's options too",
+    "list": "list the scenarios, with their subjects and known bugs",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    command, *args = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    try:
+        if command in ("-h", "--help", "help"):
+            print(_usage())
+            return 0
+        if command == "--version":
+            print("lastrites", import_module("importlib.metadata").version("lastrites"))
+            return 0
+        if command not in COMMANDS:
+            raise BadInput(f"there is no command {command!r}\n\n{_usage()}")
+        return int(import_module(f"lastrites.cli.{command}").main(args))
+    except LastritesError as error:
+        print(f"lastrites: {printable(str(error))}", file=sys.stderr)
+        return error.exit_code
+    except KeyboardInterrupt:
+        print("lastrites: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _usage() -> str:
+    lines = [f"  {name:<9}{purpose}" for name, purpose in COMMANDS.items()]
+    return "\n".join(["usage: lastrites COMMAND [--help] ...", "", *lines])

@@ -1,0 +1,1 @@
+"""This machine: downloads, builds, processes, ports and keys."""

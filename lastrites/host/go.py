@@ -1,0 +1,128 @@
+"""Go modules and builds, with the user's Go if it is new enough and conda-forge's if not."""
+
+import functools
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from lastrites.errors import BadInput, BuildFailed, LastritesError
+from lastrites.host import cache, conda, progress
+from lastrites.host.process import Process
+
+MINIMUM = "1.26.0"
+_BUILD_FLAGS = ("-trimpath", "-buildvcs=false", "-gcflags=all=-dwarf=false", "-ldflags=-s -w")
+
+
+def installed() -> tuple[Path, Version] | None:
+    """The Go on PATH and its version, if there is one that works."""
+    found = shutil.which("go")
+    if not found:
+        return None
+    try:
+        answer = subprocess.run([found, "version"], capture_output=True, text=True, cwd="/", check=False)
+    except OSError:
+        return None
+    number = re.search(r"go(\d+\.\d+(\.\d+)?)", answer.stdout)
+    return (Path(found), Version(number[1])) if number else None
+
+
+@functools.cache
+def toolchain(minimum: str = MINIMUM) -> Path:
+    own = installed()
+    if own and own[1] >= Version(minimum):
+        return own[0]
+    package = conda.install("go-nocgo")
+    if Version(package.version) < Version(minimum):
+        raise BuildFailed(
+            f"Go {minimum} is needed, and conda-forge has only {package.version}: put one on PATH"
+        )
+    return package.program("go")
+
+
+def run(*args: str, cwd: Path, failure: type[LastritesError] = LastritesError, doing: str) -> str:
+    """Run a go command and return all that it printed."""
+    output, code = _attempt(toolchain(), args, cwd)
+    if code and (needed := re.search(r"requires go >= (\d+\.\d+(\.\d+)?)", output)):
+        output, code = _attempt(toolchain(needed[1]), args, cwd)
+    if code:
+        lines = [line for line in output.splitlines() if not line.startswith("go: downloading")]
+        raise failure("\n".join([f"{doing} failed. `go {args[0]}` ended with:", *lines[-20:]]))
+    return output
+
+
+def _attempt(go: Path, args: tuple[str, ...], cwd: Path) -> tuple[str, int]:
+    # An ambient GOROOT may belong to another Go, and an ambient target to another machine.
+    env = {name: value for name, value in os.environ.items() if name not in ("GOROOT", "GOOS", "GOARCH")}
+    env |= {"CGO_ENABLED": "0", "GOWORK": "off"}
+    lines: list[str] = []
+    process = Process("go", [go, *args], cwd=cwd, env=env, on_line=lines.append)
+    try:
+        code = process.wait()
+    finally:
+        process.kill()
+    return "\n".join(lines), code
+
+
+def releases(module: str) -> list[str]:
+    """The module's versions that the Go proxy serves, oldest first."""
+    listing = run("list", "-m", "-versions", module, cwd=Path("/"), doing=f"listing the releases of {module}")
+    found = []
+    for word in listing.split():
+        try:
+            found.append((Version(word), word))
+        except InvalidVersion:
+            continue
+    return [word for _, word in sorted(found)]
+
+
+def download(module: str, version: str) -> Path:
+    """The folder that holds a release's source."""
+    served = releases(module)
+    if version not in served:
+        below = [each for each in served if Version(each) < Version(version)]
+        nearest = below[-5:] + served[len(below) :][:5]
+        raise BadInput(f"{module} has no release {version}. The nearest are: {', '.join(nearest) or 'none'}")
+    doing = f"downloading {module} {version}"
+    answer = run("mod", "download", "-json", f"{module}@{version}", cwd=Path("/"), doing=doing)
+    return Path(json.loads(answer[answer.index("{") :])["Dir"])
+
+
+def replacements(source: Path) -> dict[str, Path]:
+    """The modules that a source folder's go.mod replaces with folders."""
+    answer = run("mod", "edit", "-json", cwd=source, failure=BuildFailed, doing=f"reading {source}/go.mod")
+    return {
+        each["Old"]["Path"]: (source / each["New"]["Path"]).resolve()
+        for each in json.loads(answer[answer.index("{") :]).get("Replace") or []
+        if "Version" not in each["New"]
+    }
+
+
+def write_module(folder: Path, require: str, version: str, replace: dict[str, str] | None = None) -> None:
+    """A main module whose only job is to pin one dependency."""
+    lines = ["module lastrites/build", "go 1.22", f"require {require} {version}"]
+    lines += [f"replace {old} => {new}" for old, new in (replace or {}).items()]
+    (folder / "go.mod").write_text("\n".join(lines) + "\n")
+    (folder / "go.sum").unlink(missing_ok=True)
+
+
+def build(what: str, package: str, module: Path, output: Path, *, resolve: bool = True) -> None:
+    """Compile. `resolve` lets Go complete go.mod, which must never happen in a user's folder."""
+    args = ["build", *(["-mod=mod"] if resolve else []), *_BUILD_FLAGS, "-o", str(output), package]
+    run(*args, cwd=module, failure=BuildFailed, doing=f"building {what}")
+
+
+def rebuilt(name: str, source: Path, compile_into: Callable[[Path], None]) -> Path:
+    """A lasting folder for a build from source. It is compiled on each run, as Go knows best what is stale."""
+    entry = f"source/{name}-{hashlib.sha256(bytes(source)).hexdigest()[:12]}"
+    doing = f"building {name} from {source}"
+    with cache.locked(entry, doing), progress.working(doing):
+        cache.entry(entry).mkdir(exist_ok=True)
+        compile_into(cache.entry(entry))
+    return cache.entry(entry)

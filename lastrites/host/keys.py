@@ -1,0 +1,36 @@
+"""This run's certificates and tokens."""
+
+import base64
+import secrets
+import ssl
+from pathlib import Path
+
+import trustme
+
+from lastrites.host.files import write_private
+
+# The prefix lets redaction find a token in any text.
+TOKEN_PREFIX = "lastrites-token-"
+
+
+def new_token() -> str:
+    return TOKEN_PREFIX + secrets.token_hex(16)
+
+
+class Authority:
+    def __init__(self) -> None:
+        self._ca = trustme.CA(organization_name="lastrites")
+        self.bundle = base64.b64encode(self._ca.cert_pem.bytes()).decode()
+
+    def issue(self, folder: Path, *hosts: str) -> tuple[Path, Path]:
+        """Write tls.crt and tls.key for a server on loopback and these hosts."""
+        leaf = self._ca.issue_cert("127.0.0.1", "localhost", *hosts)
+        return (
+            write_private(folder / "tls.crt", leaf.cert_chain_pems[0].bytes()),
+            write_private(folder / "tls.key", leaf.private_key_pem.bytes()),
+        )
+
+    def server_context(self) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self._ca.issue_cert("127.0.0.1", "localhost").configure_cert(context)
+        return context

@@ -1,0 +1,105 @@
+"""A child process in a group of its own, which cannot outlive the run."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import threading
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from lastrites import timeouts
+from lastrites.errors import LastritesError
+from lastrites.host import reaper
+
+# The child signs in with the reaper itself, so there is no instant at which it runs unknown to it.
+_SIGN_IN = 'echo "+$$" >&0; exec "$@" </dev/null'
+_TAIL_LINES = 20
+
+
+class Crashed(LastritesError):
+    """A process ended although nobody stopped it."""
+
+
+class Process:
+    def __init__(
+        self,
+        name: str,
+        command: Sequence[str | Path],
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        on_line: Callable[[str], object] = lambda line: None,
+    ) -> None:
+        self.name = name
+        self._killed = False
+        self._last_lines: deque[str] = deque(maxlen=200)
+        self._child = subprocess.Popen(
+            ["/bin/sh", "-c", _SIGN_IN, name, *map(str, command)],
+            cwd=cwd,
+            env=env,
+            stdin=reaper.pipe(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        self._reader = threading.Thread(target=self._read, args=(on_line,), name=name, daemon=True)
+        self._reader.start()
+
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
+    def running(self) -> bool:
+        return self._child.poll() is None
+
+    def check(self) -> None:
+        """Raise if the process has ended by itself."""
+        code = self._child.poll()
+        if code is None or self._killed:
+            return
+        self._reader.join(1)
+        how = f"killed by signal {-code}" if code < 0 else f"exit code {code}"
+        raise Crashed(f"{self.name} crashed ({how}). {self.tail()}")
+
+    def tail(self) -> str:
+        lines = list(self._last_lines)
+        # After a Go panic the last lines are the bottom of a stack, so go back to its cause.
+        causes = [at for at, line in enumerate(lines) if line.startswith(("panic:", "fatal error:"))]
+        shown = lines[causes[-1] :][:_TAIL_LINES] if causes else lines[-_TAIL_LINES:]
+        if not shown:
+            return "Its log is empty."
+        return "\n".join(["The end of its log:", *(f"  {line[:500]}" for line in shown)])
+
+    def wait_until(self, ready: Callable[[], object], seconds: float, goal: str) -> None:
+        def ready_and_alive() -> object:
+            self.check()
+            if self._killed:
+                raise LastritesError(f"{self.name} was stopped before it could {goal}")
+            return ready()
+
+        timeouts.poll(ready_and_alive, seconds, lambda: f"{self.name} did not {goal}. {self.tail()}")
+
+    def wait(self) -> int:
+        code = self._child.wait()
+        self._reader.join(5)
+        return code
+
+    def kill(self) -> None:
+        if self._killed:
+            return
+        self._killed = True
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, signal.SIGKILL)
+        self.wait()
+        reaper.forget_group(self._child.pid)
+
+    def _read(self, on_line: Callable[[str], object]) -> None:
+        assert self._child.stdout
+        with self._child.stdout as output:
+            for raw in output:
+                line = raw.decode(errors="replace").rstrip("\r\n")
+                self._last_lines.append(line)
+                on_line(line)

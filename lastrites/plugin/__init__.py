@@ -1,0 +1,9 @@
+"""The pytest plugin. It has no entry point: a conftest.py asks for it, so other test runs never load it."""
+
+pytest_plugins = [
+    "lastrites.plugin.options",
+    "lastrites.plugin.session",
+    "lastrites.plugin.fixtures",
+    "lastrites.plugin.verdicts",
+    "lastrites.plugin.output",
+]

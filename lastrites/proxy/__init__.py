@@ -1,0 +1,1 @@
+"""The recording proxy, through which every subject reaches the API server."""

@@ -1,0 +1,73 @@
+"""What a request means, from its method and URL alone."""
+
+from dataclasses import dataclass
+from urllib.parse import parse_qs, unquote
+
+from lastrites.history.entries import Write
+from lastrites.proxy.bodies import summarize
+
+_VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+_NAMESPACE_SUBRESOURCES = ("status", "finalize")
+# Reviews store nothing, and a lease is renewed for ever, so neither tells what a subject is doing.
+_NOT_WORK = ("authentication.k8s.io/", "authorization.k8s.io/", "coordination.k8s.io/")
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    verb: str
+    api_version: str
+    resource: str
+    namespace: str = ""
+    name: str = ""
+    subresource: str = ""
+    dry_run: bool = False
+
+    @property
+    def is_write(self) -> bool:
+        return self.method in _VERBS and not self.dry_run and not self.api_version.startswith(_NOT_WORK)
+
+    def as_write(self, place: str, actor: str, body: bytes) -> Write:
+        sent = summarize(body if self.verb == "create" and not self.name else b"")
+        name = self.name or sent.name or sent.generate_name
+        target = (self.api_version, self.resource, self.subresource, self.namespace, name)
+        return Write(place, actor, self.method, self.verb, *target)
+
+
+def parse(method: str, url: str) -> Request | None:
+    """None for a URL that names no resource, such as discovery or /version."""
+    path, _, query_text = url.partition("?")
+    query = parse_qs(query_text)
+    match [unquote(part) for part in path.split("/") if part]:
+        case ["api", api_version, *rest]:
+            pass
+        case ["apis", group, version, *rest]:
+            api_version = f"{group}/{version}"
+        case _:
+            return None
+    watching = query.get("watch", ["false"])[0].lower() not in ("false", "0")
+    if rest[:1] == ["watch"]:
+        watching, rest = True, rest[1:]
+    namespace = ""
+    if len(rest) > 2 and rest[0] == "namespaces" and rest[2] not in _NAMESPACE_SUBRESOURCES:
+        namespace, rest = rest[1], rest[2:]
+    if not rest:
+        return None
+    resource, name, subresource = [*rest, "", ""][:3]
+    verb = _VERBS.get(method) or ("watch" if watching else "get" if name else "list")
+    if verb == "delete" and not name:
+        verb = "deletecollection"
+    return Request(method, verb, api_version, resource, namespace, name, subresource, "dryRun" in query)
+
+
+def answer(write: Write, code: int, body: bytes) -> Write:
+    """Complete a write with what the server said."""
+    said = summarize(body)
+    write.code = code
+    if write.refused:
+        write.message = said.message
+    else:
+        write.resource_version = said.resource_version
+        if write.verb == "create" and not write.subresource:
+            write.name = said.name or write.name
+    return write

@@ -1,0 +1,1 @@
+"""Verdicts, and the files and words in which they are given."""

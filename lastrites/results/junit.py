@@ -1,0 +1,50 @@
+"""junit.xml, from the same rows as results.json. pytest's own would show an `error` as a failure."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from lastrites.host.files import write_atomically
+from lastrites.kube.kinds import Json
+from lastrites.results.rows import explanation, subject_label
+from lastrites.text import printable
+
+_TAGS = {
+    "fail": "failure",
+    "regressed": "failure",
+    "error": "error",
+    "skipped": "skipped",
+    "reproduced": "skipped",
+}
+
+
+def write_junit(folder: Path, rows: Sequence[Json], *, reproduced_fails: bool = False) -> None:
+    tags = _TAGS | ({"reproduced": "failure"} if reproduced_fails else {})
+    counts = Counter(tags.get(row["verdict"]) for row in rows)
+    root = Element("testsuites")
+    suite = SubElement(
+        root,
+        "testsuite",
+        name="lastrites",
+        tests=str(len(rows)),
+        failures=str(counts["failure"]),
+        errors=str(counts["error"]),
+        skipped=str(counts["skipped"]),
+        time=f"{sum(row['seconds'] for row in rows):.2f}",
+    )
+    for row in rows:
+        group = printable(f"{subject_label(row)} on Kubernetes {row['kubernetes']}")
+        case = SubElement(
+            suite, "testcase", classname=group, name=printable(row["scenario"]), time=str(row["seconds"])
+        )
+        properties = SubElement(case, "properties")
+        for name, value in (("verdict", row["verdict"]), ("origin", row["subject"]["origin"])):
+            SubElement(properties, "property", name=name, value=printable(value))
+        if tag := tags.get(row["verdict"]):
+            lines = [printable(line) for line in explanation(row)]
+            message = ": ".join([row["verdict"], *lines[:1]])
+            kind = "pytest.xfail" if (row["verdict"], tag) == ("reproduced", "skipped") else row["verdict"]
+            SubElement(case, tag, type=kind, message=message).text = "\n".join(lines)
+    indent(root)
+    write_atomically(folder / "junit.xml", tostring(root, encoding="unicode", xml_declaration=True) + "\n")

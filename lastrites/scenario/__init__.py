@@ -1,0 +1,1 @@
+"""What a scenario is written with: a cluster, its objects, conditions on them, and assertions."""

@@ -1,0 +1,16 @@
+"""What the user asked for on the command line."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lastrites.subject import Choice
+
+
+@dataclass(frozen=True)
+class Settings:
+    backend: str = "embedded"
+    kubernetes: str | None = None
+    choices: dict[str, Choice] = field(default_factory=dict)
+    flags: dict[str, tuple[str, ...]] = field(default_factory=dict)  # extra ones, by subject
+    results: Path = Path("results")
+    worker: str = ""  # the xdist worker's id

@@ -1,0 +1,124 @@
+"""What a cloud provider scenario works with."""
+
+import itertools
+from functools import cached_property
+from typing import Any
+
+from fakes.cloud import Cloud
+from fakes.nodes import Nodes
+from lastrites import Cluster, Condition, Controller, Object, eventually
+from lastrites.history.entries import CANARY_PREFIX, Revision
+from lastrites.kube.kinds import SERVICE, Json, dig
+from lastrites.scenario.conditions import occurred
+from lastrites.scenario.tracked import Tracked
+
+CLEANUP_FINALIZER = "service.kubernetes.io/load-balancer-cleanup"
+
+
+class Service(Object):
+    cloud: Cloud
+    deleted_at = 0  # the moment
+
+    def delete(self, **options: Any) -> None:
+        self.deleted_at = self.cluster.history.now
+        super().delete(**options)
+
+    @property
+    def balancer(self) -> Tracked:
+        return self.cloud.balancer(self)
+
+    @property
+    def has_address(self) -> Condition:
+        return self.has("status", "loadBalancer", "ingress")
+
+    @property
+    def provisioned(self) -> Condition:
+        # Events are written apart from the rest, so a late one could pass for a revival.
+        return self.has_address & self.balancer.exists & self.event("EnsuredLoadBalancer")
+
+    @property
+    def cleaned_up(self) -> Condition:
+        """The controller has finished with it, and only the other finalizer keeps it."""
+        return self.terminating & ~self.has_finalizer(CLEANUP_FINALIZER) & self.balancer.gone
+
+    @property
+    def revived(self) -> Condition:
+        """Since its deletion, the controller has treated it as a Service that needs a balancer."""
+        ensured = self.event("EnsuringLoadBalancer", since=self.deleted_at)
+        return self.write_refused("no new finalizers can be added") | ensured
+
+    @property
+    def finalizer_refused(self) -> Condition:
+        return self.write_refused("no new finalizers can be added") & self.event("SyncLoadBalancerFailed")
+
+    def balancer_made_since(self, moment: int) -> Condition:
+        key = self.balancer.key
+        return occurred(
+            self.cluster.history,
+            f"{key} was made again",
+            lambda entry: isinstance(entry, Revision) and entry.key == key and not entry.deleted,
+            since=moment,
+        )
+
+    def sends_traffic_to(self, *nodes: Object) -> Condition:
+        names = {node.name for node in nodes}
+        return self.balancer.where(
+            f"has {nodes[0] if len(nodes) == 1 else f'all {len(nodes)} Nodes'} as a back end",
+            lambda found: names <= set(found["backends"]),
+            lambda found: f"its back ends are {', '.join(found['backends'][:5]) or 'none'}",
+        )
+
+    def reports_ports(self, *ports: int) -> Condition:
+        def actual(found: Json) -> list[int]:
+            ingress = dig(found, "status", "loadBalancer", "ingress") or []
+            return [port["port"] for each in ingress for port in each.get("ports", [])]
+
+        return self.where(
+            f"reports the ports {list(ports)}",
+            lambda found: actual(found) == list(ports),
+            lambda found: f"its status has the ports {actual(found)}",
+        )
+
+
+class CloudProvider:
+    def __init__(self, cluster: Cluster, cloud: Cloud, manager: Controller) -> None:
+        self.cluster, self.cloud, self.manager = cluster, cloud, manager
+        self._witnesses = itertools.count(1)
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        return Nodes(self.cluster)
+
+    def service(self, name: str = "web") -> Service:
+        """A LoadBalancer Service, once it is provisioned."""
+        service = self.new_service(name)
+        eventually(service.provisioned)
+        return service
+
+    def new_service(self, name: str) -> Service:
+        """The same, without waiting."""
+        ports = [{"name": "http", "port": 80}]
+        spec = {"type": "LoadBalancer", "allocateLoadBalancerNodePorts": False, "ports": ports}
+        service = Service.of(self.cluster.create(SERVICE.manifest(name, spec=spec)))
+        service.cloud = self.cloud
+        return service
+
+    def future_service(self, name: str) -> Object:
+        """A Service that does not exist yet, so that a fault can await it."""
+        return self.cluster.object(SERVICE, name)
+
+    def catch_up(self) -> None:
+        """Return once the controller has seen every change to a Service so far."""
+        self.service(self._witness())
+
+    def catch_up_with_nodes(self) -> None:
+        """Add a Node, and return once the controller has gone over the Services on its account."""
+        witness = self.service(self._witness())
+        eventually(witness.sends_traffic_to(self.nodes.add_one()))
+
+    def _witness(self) -> str:
+        return f"{CANARY_PREFIX}witness-{next(self._witnesses)}"
+
+    def canary(self, name: str) -> Condition:
+        """There is one Service worker and one queue of events, so all that came earlier is done."""
+        return self.new_service(name).provisioned

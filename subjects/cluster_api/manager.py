@@ -1,0 +1,125 @@
+"""Starts the manager with its CRDs and webhooks. One manager serves scenario after scenario."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from fakes.providers import provider_crds
+from lastrites import Controller, timeouts
+from lastrites.backends.plane import Plane, stored_kind
+from lastrites.errors import LastritesError
+from lastrites.host.ports import on_free_port
+from lastrites.kube.api import Refused
+from lastrites.kube.kinds import CRD, Json, dig
+from lastrites.scenario.stage import Stage
+from subjects.cluster_api.build import Manifests
+from subjects.cluster_api.contract import Contract
+
+NAME = "cluster-api"
+_MACHINES = "machines.cluster.x-k8s.io"
+_WATCHED_WHEN_READY = {"clusters", "machines", "machinesets", "machinedeployments"}
+
+
+@dataclass(frozen=True)
+class Manager:
+    controller: Controller
+    contract: Contract
+
+
+@contextmanager
+def start_manager(stage: Stage) -> Iterator[Manager]:
+    plane, manifests = stage.lab.plane(), stage.build.details
+    if not stage.build.command:
+        contract = _contract(plane.api.get(CRD, _MACHINES))
+        plane.install_crds(provider_crds(contract.version))
+        yield Manager(Controller(NAME, (), stage.lab.tap, ready=lambda: True), contract)
+        return
+
+    assert isinstance(manifests, Manifests)
+    contract = _contract(next(crd for crd in manifests.crds if crd["metadata"]["name"] == _MACHINES))
+    plane.install_crds([*manifests.crds, *provider_crds(contract.version)])
+    plane.start_builtin_controllers()
+    certificates = stage.lab.workspace.folder("webhook")
+    plane.authority.issue(certificates, plane.webhook_host)
+
+    with ExitStack() as stopping:
+
+        def start(port: int) -> tuple[Controller, int]:
+            command = [
+                *stage.build.command,
+                f"--kubeconfig={plane.proxy.kubeconfig(NAME)}",
+                f"--webhook-port={port}",
+                f"--webhook-cert-dir={certificates}",
+                "--health-addr=0",
+                "--diagnostics-address=0",
+                "--kube-api-qps=1000",
+                "--kube-api-burst=2000",
+                *stage.build.flags,
+            ]
+            stage.controllers.clear()  # of any that lost its port
+            controller = Controller(
+                NAME,
+                command,
+                stage.lab.tap,
+                ready=lambda: plane.proxy.watched_by(NAME) >= _WATCHED_WHEN_READY,
+            )
+            stopping.callback(controller.kill)
+            controller.start()
+            return controller, port
+
+        controller, port = on_free_port(start)
+        for configuration in manifests.webhooks:
+            registered = _pointed_at(plane, port, configuration)
+            plane.install(registered)
+            stopping.callback(_uninstall, plane, registered)
+        _await_webhooks(stage, plane, contract)
+        yield Manager(controller, contract)
+
+
+def _contract(machine_crd: Json | None) -> Contract:
+    if machine_crd is None:
+        raise LastritesError(f"Cluster API is not installed: the cluster has no CRD {_MACHINES}")
+    return Contract(stored_kind(machine_crd).api_version.rpartition("/")[2])
+
+
+def _pointed_at(plane: Plane, port: int, configuration: Json) -> Json:
+    """Upstream's configuration, with our address in place of its Service."""
+    configuration = copy.deepcopy(configuration)
+    configuration["metadata"] = {"name": f"lastrites-{NAME}"}
+    for webhook in configuration["webhooks"]:
+        url = f"https://{plane.webhook_host}:{port}{webhook['clientConfig']['service']['path']}"
+        webhook["clientConfig"] = {"url": url, "caBundle": plane.authority.bundle}
+    return configuration
+
+
+def _uninstall(plane: Plane, configuration: Json) -> None:
+    try:
+        plane.check()
+    except LastritesError:
+        return  # the configuration died with its control plane
+    plane.uninstall(configuration)
+
+
+def _await_webhooks(stage: Stage, plane: Plane, contract: Contract) -> None:
+    """Prove that the API server reaches the webhook: only the webhook gives a Machine this label."""
+    probe = contract.machine_manifest("probe", "probe")
+    probe["metadata"]["namespace"] = stage.clusters["cluster"].namespace
+    trouble = "it was not called"
+
+    def defaulted() -> object:
+        nonlocal trouble
+        stage.check()
+        try:
+            return dig(
+                plane.api.create(probe, dryRun="All"), "metadata", "labels", "cluster.x-k8s.io/cluster-name"
+            )
+        except Refused as refusal:
+            trouble = refusal.message
+            return False
+
+    timeouts.poll(
+        defaulted,
+        timeouts.ASSERTION,
+        lambda: f"the API server has not reached Cluster API's webhook at {plane.webhook_host}: {trouble}",
+    )

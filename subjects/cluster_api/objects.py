@@ -1,0 +1,128 @@
+"""Machines and their owners, in the words of a bug report."""
+
+from collections.abc import Callable
+
+from fakes.providers import FAKE_CONFIG, FAKE_MACHINE
+from lastrites import Condition, Kind, Object, eventually
+from lastrites.kube.kinds import Json, dig
+from subjects.cluster_api.contract import Contract
+
+MACHINE_FINALIZER = "machine.cluster.x-k8s.io"
+_PAUSED = "cluster.x-k8s.io/paused"
+
+
+class Machine(Object):
+    @property
+    def infrastructure(self) -> Object:
+        return self.cluster.object(FAKE_MACHINE, self.latest["spec"]["infrastructureRef"]["name"])
+
+    @property
+    def bootstrap(self) -> Object:
+        return self.cluster.object(FAKE_CONFIG, self.latest["spec"]["bootstrap"]["configRef"]["name"])
+
+    @property
+    def provisioned(self) -> Condition:
+        return self.where("is provisioned", is_provisioned)
+
+    @property
+    def gone_with_its_parts(self) -> Condition:
+        return self.gone & self.infrastructure.gone & self.bootstrap.gone
+
+    @property
+    def stuck_on_its_finalizer(self) -> Condition:
+        return self.terminating & self.has_finalizer(MACHINE_FINALIZER)
+
+    @property
+    def waits_at_the_pre_terminate_hook(self) -> Condition:
+        return self._waits("PreTerminateDeleteHookSucceeded", "WaitingForPreTerminateHook")
+
+    @property
+    def waits_for_volumes(self) -> Condition:
+        return self._waits("VolumeDetachSucceeded", "WaitingForVolumeDetach")
+
+    def _waits(self, v1beta1_condition: str, reason: str) -> Condition:
+        if self.kind.api_version.endswith("v1beta1"):
+            return self.has_condition(v1beta1_condition, "False")
+
+        def actual(found: Json) -> str | None:
+            conditions = dig(found, "status", "conditions") or []
+            return next((each["reason"] for each in conditions if each["type"] == "Deleting"), None)
+
+        return self.where(
+            f"is {reason}",
+            lambda found: actual(found) == reason,
+            lambda found: f"Deleting is {actual(found)}",
+        )
+
+
+class MachineGroup(Object):
+    """A MachineSet or a MachineDeployment."""
+
+    def pause(self) -> None:
+        self.annotate(_PAUSED, "true")
+
+    def unpause(self) -> None:
+        self.annotate(_PAUSED, None)
+
+    def scale(self, replicas: int) -> None:
+        self.patch({"spec": {"replicas": replicas}})
+
+    def has_machines(self, count: int) -> Condition:
+        return self.cluster.count(self._kind("Machine"), count, f"in {self}", self._includes)
+
+    def has_provisioned_machines(self, count: int) -> Condition:
+        which = f"in {self} that are provisioned"
+        return self.cluster.count(
+            self._kind("Machine"), count, which, lambda found: self._includes(found) and is_provisioned(found)
+        )
+
+    @property
+    def has_no_clones(self) -> Condition:
+        """Nothing that was cloned from its templates is left."""
+        infrastructure, bootstrap = (
+            self.cluster.count(kind, 0, f"in {self}", self._includes) for kind in (FAKE_MACHINE, FAKE_CONFIG)
+        )
+        return infrastructure & bootstrap
+
+    @property
+    def owns_clones(self) -> Condition:
+        """It owns an infrastructure object itself, which it does only until a Machine takes that over."""
+
+        def owned(found: Json) -> bool:
+            return any(owner["uid"] == self.uid for owner in found["metadata"].get("ownerReferences", []))
+
+        return ~self.cluster.count(FAKE_MACHINE, 0, f"owned by {self}", owned)
+
+    @property
+    def has_seen_its_spec(self) -> Condition:
+        return self.where(
+            "has been reconciled since its last change",
+            lambda found: dig(found, "status", "observedGeneration") == found["metadata"]["generation"],
+        )
+
+    def only_machine(self) -> Machine:
+        """Wait for its one Machine to be provisioned."""
+        eventually(self.has_provisioned_machines(1))
+        (machine,) = self.cluster.objects(self._kind("Machine"), self._includes)
+        return Machine.of(machine)
+
+    def only_machine_set(self) -> "MachineGroup":
+        (machine_set,) = self.cluster.objects(self._kind("MachineSet"), self._includes)
+        return MachineGroup.of(machine_set)
+
+    @property
+    def _includes(self) -> Callable[[Json], bool]:
+        label = "lastrites.example/group"
+        group = self.latest["spec"]["template"]["metadata"]["labels"][label]
+        return lambda found: bool(dig(found, "metadata", "labels", label) == group)
+
+    def _kind(self, name: str) -> Kind:
+        return Contract(self.kind.api_version.rpartition("/")[2]).kind(name)
+
+
+def is_provisioned(machine: Json) -> bool:
+    status = machine.get("status", {})
+    steps = status.get("initialization", {})
+    bootstrapped = status.get("bootstrapReady") or steps.get("bootstrapDataSecretCreated")
+    built = status.get("infrastructureReady") or steps.get("infrastructureProvisioned")
+    return bool(bootstrapped and built and machine["spec"].get("providerID"))

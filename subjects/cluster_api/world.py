@@ -1,0 +1,120 @@
+"""What a Cluster API scenario works with."""
+
+import base64
+from functools import cached_property
+
+from fakes.nodes import Nodes
+from fakes.providers import (
+    FAKE_CLUSTER,
+    FAKE_CONFIG,
+    FAKE_CONFIG_TEMPLATE,
+    FAKE_MACHINE,
+    FAKE_MACHINE_TEMPLATE,
+    NEVER_READY,
+    provider_id,
+)
+from lastrites import Cluster, Condition, Kind, Object, eventually
+from lastrites.kube.kinds import SECRET
+from lastrites.scenario.stage import Stage
+from lastrites.versions import in_ranges
+from subjects.cluster_api.manager import NAME, Manager
+from subjects.cluster_api.objects import Machine, MachineGroup
+
+_WORKLOAD = "workload"
+
+
+class ClusterApi:
+    def __init__(self, stage: Stage, cluster: Cluster, manager: Manager) -> None:
+        self._stage, self.cluster = stage, cluster
+        self.manager, self._contract = manager.controller, manager.contract
+        self._nodes: Nodes | None = None
+        cluster.watch(*map(self.kind, ("MachineDeployment", "MachineSet", "Machine")))
+
+    def kind(self, name: str) -> Kind:
+        return self._contract.kind(name)
+
+    def version_is(self, versions: str) -> bool:
+        return in_ranges(self._stage.lab.identify(self._stage.subject).version, [versions])
+
+    def machine_set(self, replicas: int, name: str = "workers") -> MachineGroup:
+        return self._group("MachineSet", name, replicas)
+
+    def machine_deployment(self, replicas: int, name: str = "workers") -> MachineGroup:
+        return self._group("MachineDeployment", name, replicas)
+
+    def machine(
+        self,
+        name: str,
+        *,
+        cluster_name: str | None = None,
+        labels: dict[str, str] | None = None,
+        annotations: dict[str, str] | None = None,
+        never_ready: bool = False,
+        node_deletion_seconds: int | None = None,
+    ) -> Machine:
+        """A Machine that no set owns, with its infrastructure and bootstrap objects."""
+        metadata = {"labels": labels or {}, "annotations": annotations or {}}
+        *_, machine = self.cluster.create_all(
+            [
+                FAKE_MACHINE.manifest(
+                    name, {"annotations": {NEVER_READY: "true"} if never_ready else {}}, spec={}
+                ),
+                FAKE_CONFIG.manifest(name, spec={}),
+                self._contract.machine_manifest(
+                    name, cluster_name or self._workload, metadata, node_deletion_seconds
+                ),
+            ]
+        )
+        return Machine.of(machine)
+
+    def connect_nodes(self, *, control_plane: bool = True) -> None:
+        """Let the manager reach this same API server as its workload cluster. Call this before all else.
+
+        Without a live control plane Machine, Cluster API neither drains nor deletes Nodes.
+        """
+        self._stage.needs_own_subject("give the manager a kubeconfig that leads to this machine")
+        self._nodes = Nodes(self.cluster)
+        kubeconfig = base64.b64encode(self.cluster.plane.proxy.kubeconfig_text(NAME).encode()).decode()
+        metadata = {"labels": {"cluster.x-k8s.io/cluster-name": _WORKLOAD}}
+        self.cluster.create(SECRET.manifest(f"{_WORKLOAD}-kubeconfig", metadata, data={"value": kubeconfig}))
+        if control_plane:
+            self.node_for("control-plane")
+            machine = self.machine("control-plane", labels={"cluster.x-k8s.io/control-plane": ""})
+            eventually(machine.has("status", "nodeRef"))
+
+    def node_for(self, machine_name: str) -> Object:
+        """The Node that the Machine of this name will find."""
+        if self._nodes is None:
+            raise RuntimeError("call connect_nodes() first")
+        return self._nodes.add_one(
+            machine_name, provider_id=provider_id(self.cluster.namespace, machine_name)
+        )
+
+    def canary(self, name: str) -> Condition:
+        if self._nodes:
+            self.node_for(name)
+            return self.machine(name).has("status", "nodeRef")
+        return self.machine_set(1, name).has_provisioned_machines(1)
+
+    @cached_property
+    def _workload(self) -> str:
+        self.cluster.create_all(
+            [FAKE_CLUSTER.manifest(_WORKLOAD, spec={}), self._contract.cluster_manifest(_WORKLOAD)]
+        )
+        cluster = self.cluster.object(self.kind("Cluster"), _WORKLOAD)
+        # A Machine that comes before the manager has seen its Cluster is retried only after a delay.
+        ready = (
+            ("infrastructureReady",)
+            if self._contract.is_v1beta1
+            else ("initialization", "infrastructureProvisioned")
+        )
+        eventually(cluster.has("status", *ready))
+        return _WORKLOAD
+
+    def _group(self, kind: str, name: str, replicas: int) -> MachineGroup:
+        templates = [
+            each.manifest(name, spec={"template": {"spec": {}}})
+            for each in (FAKE_MACHINE_TEMPLATE, FAKE_CONFIG_TEMPLATE)
+        ]
+        group = self._contract.group_manifest(kind, name, self._workload, replicas)
+        return MachineGroup.of(self.cluster.create_all([*templates, group])[-1])

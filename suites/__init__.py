@@ -1,0 +1,1 @@
+"""The scenarios, in one folder for each subject."""
