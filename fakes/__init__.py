@@ -1,1 +1,1 @@
-"""The world outside Kubernetes, faked: a cloud, providers and Nodes. Also the one model, of the preset controllers."""
+"""The world outside Kubernetes, faked: a cloud, providers and Nodes. Also the preset model."""

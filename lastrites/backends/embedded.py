@@ -127,7 +127,7 @@ class EmbeddedPlane(Plane):
         return connection
 
     def _backdate(self, name: str) -> None:
-        """For the sake of other API servers, creates are stalled for 5 s after a CRD is established. Here there are none."""
+        """Creates stall for 5 s after a CRD is established, for other API servers' sake. There are none."""
 
         def backdated() -> bool:
             crd = self.api.request("GET", CRD.path(name=name))
@@ -147,7 +147,7 @@ class EmbeddedPlane(Plane):
             [package.program(name), *flags],
             cwd=self.folder,
             env=env | {"ETCD_UNSUPPORTED_ARCH": "arm64"} if os.uname().machine != "x86_64" else env,
-            on_line=lambda line: recorded and self.tap.record(Log(name, line)),
+            on_line=lambda line: self.tap.record(Log(name, line)) if recorded else None,
         )
         return self.processes[name]
 

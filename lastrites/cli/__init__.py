@@ -11,6 +11,13 @@ from lastrites.text import printable
 COMMANDS = {
     "run": "run the scenarios; takes pytest's options too",
     "list": "list the scenarios, with their subjects and known bugs",
+    "matrix": "run the scenarios across versions",
+    "report": "merge results, and compare them with a baseline",
+    "bisect": "find the release at which a scenario's outcome changes",
+    "why": "explain why an object is still terminating",
+    "explore": "inject faults into an ordinary life cycle, to find new bugs",
+    "doctor": "say what is present on this machine and what is missing",
+    "clean": "remove the cache, and what a killed run left behind",
 }
 
 

@@ -58,4 +58,5 @@ def collect(selection: list[str]) -> list[Json]:
 def _describe(bug: Json) -> str:
     affects = "every version" if tuple(bug["affects"]) == EVERY_VERSION else " or ".join(bug["affects"])
     seen = f"seen on {', '.join(bug['seen'])}" if bug["seen"] else "not seen on any release"
-    return f"known bug{' (disputed)' if bug['disputed'] else ''} {bug['url']}: affects {affects} by its source; {seen}"
+    disputed = " (disputed)" if bug["disputed"] else ""
+    return f"known bug{disputed} {bug['url']}: affects {affects} by its source; {seen}"

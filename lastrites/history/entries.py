@@ -106,7 +106,7 @@ class Write(Entry):
 
 @dataclass
 class Call(Entry):
-    """A call to a fake outside the cluster. It is recorded as `arrived` or `held`, then `answered` or `failed`."""
+    """A call to a fake, recorded twice: as `arrived` or `held`, then `answered` or `failed`."""
 
     place: str
     method: str

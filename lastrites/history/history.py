@@ -1,4 +1,4 @@
-"""The record itself. A *moment* is a number of entries: the past as it was known when there were that many."""
+"""The record itself. A *moment* is a number of entries: the past as known when there were that many."""
 
 import threading
 import time

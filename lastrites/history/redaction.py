@@ -58,7 +58,7 @@ class Redactor:
 
     def object(self, found: Json) -> Json:
         secret = self._fields.get(found.get("kind", ""), ())
-        safe = {name: MASK if name in secret else self._scrub(value) for name, value in found.items()}
+        safe: Json = {name: MASK if name in secret else self._scrub(value) for name, value in found.items()}
         if secret and _LAST_APPLIED in safe["metadata"].get("annotations", {}):
             safe["metadata"]["annotations"][_LAST_APPLIED] = MASK
         return safe

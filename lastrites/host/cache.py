@@ -1,4 +1,4 @@
-"""The per-user cache. An entry is a folder that is made once, under a lock, and appears whole or not at all."""
+"""The per-user cache. An entry is a folder, made once under a lock, and appears whole or not at all."""
 
 import hashlib
 import json

@@ -119,7 +119,7 @@ def build(what: str, package: str, module: Path, output: Path, *, resolve: bool 
 
 
 def rebuilt(name: str, source: Path, compile_into: Callable[[Path], None]) -> Path:
-    """A lasting folder for a build from source. It is compiled on each run, as Go knows best what is stale."""
+    """A lasting folder for a build from source. Go runs each time, as it knows best what is stale."""
     entry = f"source/{name}-{hashlib.sha256(bytes(source)).hexdigest()[:12]}"
     doing = f"building {name} from {source}"
     with cache.locked(entry, doing), progress.working(doing):

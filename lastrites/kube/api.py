@@ -46,7 +46,7 @@ class Api:
         self._agent = agent
         self._on_write: OnWrite | None = None
         self._kinds: dict[str, list[Kind]] = {}
-        secure = {"ssl_context": connection.tls, "server_hostname": connection.server_name}
+        secure: dict[str, Any] = {"ssl_context": connection.tls, "server_hostname": connection.server_name}
         self._pool = urllib3.PoolManager(
             maxsize=32, retries=False, cert_reqs=connection.tls.verify_mode, **secure
         )
@@ -171,7 +171,7 @@ class _WhenAskedTo(urllib3.Retry):
         return status_code == 429
 
     def get_retry_after(self, response: urllib3.BaseHTTPResponse) -> float | None:
-        return 0.05 * 3 ** len(self.history)  # the server always says 1 s, and is usually ready far sooner
+        return 0.05 * 3.0 ** len(self.history)  # the server always says 1 s, and is usually ready far sooner
 
 
 def _message(body: bytes) -> str:

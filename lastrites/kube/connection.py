@@ -29,9 +29,8 @@ def load_kubeconfig(path: Path | str, context: str | None = None, scratch: Path 
 
     settings: Any = client.Configuration()
     try:
-        config.load_kube_config(
-            str(path), context, settings, persist_config=False, temp_file_path=scratch and str(scratch)
-        )
+        load: Any = config.load_kube_config
+        load(str(path), context, settings, persist_config=False, temp_file_path=scratch and str(scratch))
         tls = ssl.create_default_context(cafile=settings.ssl_ca_cert)
         tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # kubectl accepts cluster CAs that Python 3.13 would not
         if not settings.verify_ssl:

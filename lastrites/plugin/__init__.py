@@ -6,4 +6,7 @@ pytest_plugins = [
     "lastrites.plugin.fixtures",
     "lastrites.plugin.verdicts",
     "lastrites.plugin.output",
+    "lastrites.plugin.parallel",
+    "lastrites.plugin.pausing",
+    "lastrites.plugin.exploring",
 ]

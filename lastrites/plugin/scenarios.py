@@ -15,7 +15,7 @@ SUBJECTS: dict[str, Subject] = {}  # by the name of the fixture that starts each
 
 
 def subject_fixture(subject: Subject, name: str | None = None) -> Callable[[Callable[..., Any]], Any]:
-    """Make a fixture that starts a subject. A scenario that asks for it is judged as one about that subject."""
+    """Make a fixture that starts a subject. A scenario that asks for it is judged as being about it."""
 
     def register(start: Callable[..., Any]) -> Any:
         SUBJECTS[name or start.__name__] = subject

@@ -22,13 +22,18 @@ def pytest_configure(config: pytest.Config) -> None:
     for marker in (
         "slow: a scenario that waits out a timer, and runs only with -m",
         "report(title, url): the upstream report that a scenario belongs to",
+        "workload(name): an ordinary life cycle for `lastrites explore`, named after its subject by default",
         "known_bug(bug): set by lastrites.known_bug",
     ):
         config.addinivalue_line("markers", marker)
     if threading.current_thread() is threading.main_thread():
         # A cancelled CI job is cleaned up as Ctrl-C is.
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        config.add_cleanup(lambda: None if signal.signal(signal.SIGTERM, previous) else None)
+
+        def restore() -> None:
+            signal.signal(signal.SIGTERM, previous)
+
+        config.add_cleanup(restore)
 
 
 @pytest.hookimpl(wrapper=True)

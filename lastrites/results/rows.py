@@ -19,7 +19,7 @@ def write_rows(folder: Path, rows: Sequence[Json]) -> None:
 
 
 def subject_label(row: Json) -> str:
-    """`cluster-api v1.14.2`, or `presets v2.26.0 (model)`: anything but upstream's own code says what it is."""
+    """`cluster-api v1.14.2`, or `presets v2.26.0 (model)`: all but upstream's code says what it is."""
     subject = row["subject"]
     origin = "" if subject["origin"] == "upstream" else f" ({subject['origin']})"
     return f"{subject['name']} {subject['version']}{origin}"
@@ -30,4 +30,5 @@ def explanation(row: Json) -> list[str]:
     lines = [f"step: {row['step']}"] if row.get("step") else []
     lines += [f"expected: {row['expected']}"] if row.get("expected") else []
     lines += [f"found: {fact}" for fact in row.get("found", [])]
-    return lines + str(row.get("message", "")).splitlines()
+    lines += str(row.get("message", "")).splitlines()
+    return lines + (["why:", *(f"  {line}" for line in row["why"])] if row.get("why") else [])

@@ -17,6 +17,8 @@ from lastrites.scenario.stage import Stage
 
 SCENARIO = "scenario"
 
+Test = Callable[[Json], object]
+
 
 class Cluster:
     def __init__(self, stage: Stage, place: str = "cluster") -> None:
@@ -78,7 +80,7 @@ class Cluster:
     def own_namespace(self) -> Object:
         return self.object(NAMESPACE, self.namespace)
 
-    def objects(self, kind: Kind, where: Callable[[Json], object] = lambda found: True) -> list[Object]:
+    def objects(self, kind: Kind, where: Test = lambda found: True) -> list[Object]:
         """The scenario's objects of this kind that exist now."""
         self.watch(kind)
         return [
@@ -87,7 +89,7 @@ class Cluster:
             if each.key == self.recorder.key(kind, each.key.name) and not each.deleted and where(each.object)
         ]
 
-    def count(self, kind: Kind, wanted: int, which: str, where: Callable[[Json], object]) -> Condition:
+    def count(self, kind: Kind, wanted: int, which: str, where: Test) -> Condition:
         """Exactly so many objects of this kind exist and pass the test, which `which` puts into words."""
         self.watch(kind)
         return tally(
@@ -98,7 +100,7 @@ class Cluster:
         )
 
     def refuse(self, verbs: str | tuple[str, ...], *kinds: Kind) -> Fault:
-        """Have the proxy fail the subject's writes of these verbs to these kinds, until the fault is released."""
+        """Have the proxy fail the subject's writes of these verbs to these kinds, until released."""
         verbs = (verbs,) if isinstance(verbs, str) else verbs
         if unknown := set(verbs) - {"create", "update", "patch", "delete", "deletecollection"}:
             raise ValueError(f"not a verb that writes: {', '.join(sorted(unknown))}")

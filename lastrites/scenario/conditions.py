@@ -80,7 +80,7 @@ def occurred(
 
 
 def tally(history: History, what: str, counts: Callable[[Revision], object], wanted: int) -> Condition:
-    """True while exactly `wanted` objects exist that count. Each revision is read once, however many there are."""
+    """True while exactly `wanted` objects exist that count. Each revision is read only once."""
     members: set[Key] = set()
     changes: list[tuple[int, int]] = [(-1, 0)]
     read = 0

@@ -26,7 +26,7 @@ SUBJECT = Subject(
 
 @subject_fixture(SUBJECT)
 def provider(lastrites_stage: Stage, cluster: Cluster) -> CloudProvider:
-    """A manager of the scenario's own, because an older one's resync could set off the reported bug by itself."""
+    """A manager of the scenario's own: an older one's resync could set off the reported bug by itself."""
     stage, proxy = lastrites_stage, cluster.plane.proxy
     stage.needs_own_subject("see and hold the calls to the cloud")
     cloud = Cloud(stage)

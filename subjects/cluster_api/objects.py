@@ -93,13 +93,6 @@ class MachineGroup(Object):
 
         return ~self.cluster.count(FAKE_MACHINE, 0, f"owned by {self}", owned)
 
-    @property
-    def has_seen_its_spec(self) -> Condition:
-        return self.where(
-            "has been reconciled since its last change",
-            lambda found: dig(found, "status", "observedGeneration") == found["metadata"]["generation"],
-        )
-
     def only_machine(self) -> Machine:
         """Wait for its one Machine to be provisioned."""
         eventually(self.has_provisioned_machines(1))

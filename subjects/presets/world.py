@@ -78,7 +78,7 @@ class Presets:
         start_together(self.controllers)
 
     def canary(self, name: str) -> Condition:
-        """A running synchronizer must take up a new Preset, and each running seed controller mark a Cluster."""
+        """Of those that run, the synchronizer must take up a Preset and each other mark a Cluster."""
         signs = []
         if self.synchronizer.running:
             signs.append(self.synchronized(self.master.create(preset_manifest(name))))

@@ -73,7 +73,7 @@ def test_failed_machine_creation_leaves_nothing_behind(capi: ClusterApi, step: S
 
     with step("the MachineSet is scaled to 0"):
         machine_set.scale(0)
-        eventually(machine_set.has_seen_its_spec)
+        settle()
 
     with step("the faults end, and the clones go"):
         creation.release()

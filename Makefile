@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BACKEND ?= embedded
+ARGS ?=
+
+BIN := .venv/bin
+
+.PHONY: conformance test lint bench soak
+
+conformance: .venv/installed
+	$(BIN)/lastrites run --backend $(BACKEND) $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest tests -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python .ci/tools.py
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+soak: .venv/installed
+	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("lastrites needs Python 3.11 or newer: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch .venv/installed $@

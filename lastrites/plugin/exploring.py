@@ -1,0 +1,1 @@
+"""Runs workloads under the plans of `lastrites explore`."""

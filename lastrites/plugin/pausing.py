@@ -1,0 +1,1 @@
+"""--hold and --step."""
