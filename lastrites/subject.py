@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from lastrites.errors import BadInput
+from lastrites.kube.kinds import Json, Kind
 from lastrites.versions import as_release
 
 Origin = Literal["upstream", "custom", "installed", "model"]
@@ -68,6 +69,17 @@ class Build:
 
 
 @dataclass(frozen=True)
+class Footprint:
+    """What a subject would touch beyond its scenarios' namespaces. Someone's cluster is checked for it."""
+
+    installs: Sequence[Json] = ()  # CRDs and the like, none of which may be there yet
+    expects: Sequence[str] = ()  # the CRDs that an `installed` subject has brought
+    # Built-in kinds, and which objects of each it would act on, whoever they belong to.
+    acts_on: Mapping[Kind, Callable[[Json], object]] = field(default_factory=dict)
+    rival_lease: str | None = None  # part of the name of the Lease of a controller that does the same job
+
+
+@dataclass(frozen=True)
 class Subject:
     name: str
     obtain: Callable[[Choice], Build]
@@ -79,6 +91,7 @@ class Subject:
     needs_builtin_controllers: bool = True
     needs_seed: bool = False
     secret_fields: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by kind
+    footprint: Callable[[Build], Footprint] = field(default=lambda build: Footprint())
 
     def identify(self, choice: Choice) -> Identity:
         origins: dict[str, Origin] = {"release": self.release_origin, "installed": "installed"}
