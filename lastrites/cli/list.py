@@ -1,16 +1,10 @@
 """`lastrites list`: the scenarios, without starting or downloading anything."""
 
 import argparse
-import contextlib
-import io
 import json
 
-import pytest
-
-from lastrites import bundle
-from lastrites.errors import BadInput
 from lastrites.kube.kinds import Json
-from lastrites.plugin.scenarios import scenario_of
+from lastrites.matrix.catalogue import WITH_SLOW, collect
 from lastrites.results.known_bug import EVERY_VERSION
 
 
@@ -20,7 +14,10 @@ def main(args: list[str]) -> int:
     )
     parser.add_argument("--json", action="store_true", help="print a JSON list")
     options, selection = parser.parse_known_args(args)
-    scenarios = collect(["-m", "slow or not slow", *selection])
+    scenarios: list[Json] = [
+        each.scenario.as_json() | {"subject": each.scenario.subject.name}
+        for each in collect([*WITH_SLOW, *selection])
+    ]
     if options.json:
         print(json.dumps(scenarios, indent=1))
         return 0
@@ -36,23 +33,6 @@ def main(args: list[str]) -> int:
         if each["bug"]:
             print(f"      {_describe(each['bug'])}")
     return 0
-
-
-def collect(selection: list[str]) -> list[Json]:
-    found: list[Json] = []
-
-    class Collector:
-        def pytest_collection_finish(self, session: pytest.Session) -> None:
-            for item in session.items:
-                if scenario := scenario_of(item):
-                    found.append(scenario.as_json() | {"subject": scenario.subject.name})
-
-    said = io.StringIO()
-    with contextlib.redirect_stdout(said), contextlib.redirect_stderr(said):
-        code = pytest.main(bundle.pytest_args(["--collect-only", "-qq", *selection]), [Collector()])
-    if code not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
-        raise BadInput(said.getvalue().strip())
-    return found
 
 
 def _describe(bug: Json) -> str:

@@ -9,7 +9,7 @@ from lastrites.errors import LastritesError
 from lastrites.kube.kinds import Json
 from lastrites.plugin.options import SETTINGS
 from lastrites.plugin.session import SLOW_LEFT_OUT
-from lastrites.results.junit import write_junit
+from lastrites.report import write_reports
 from lastrites.results.rows import write_rows
 from lastrites.results.summary import colour, summary
 from lastrites.text import counted, printable
@@ -80,9 +80,10 @@ class Output:
 
     def _write(self, *, final: bool = False) -> None:
         try:
-            write_rows(self._folder, self.rows)
             if final:
-                write_junit(self._folder, self.rows, reproduced_fails=self._config.option.runxfail)
+                write_reports(self._folder, self.rows, reproduced_fails=self._config.option.runxfail)
+            else:
+                write_rows(self._folder, self.rows)
             self._unwritten = None
         except LastritesError as error:
             self._unwritten = error

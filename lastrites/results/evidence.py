@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from lastrites.errors import LastritesError
 from lastrites.history.entries import Entry, Key, Log, Revision
 from lastrites.history.history import History
 from lastrites.history.redaction import Redactor
@@ -42,6 +43,29 @@ def save_evidence(folder: Path, history: History, redactor: Redactor, witnesses:
         write_atomically(folder / f"{name}.json", json.dumps(content, indent=1))
     for actor, lines in logs.items():
         write_atomically(folder / f"{file_name(actor)}.log", "\n".join(lines) + "\n")
+
+
+def evidence_of(row: Json, folder: Path) -> Path | None:
+    """The row's evidence, if it is there. Results come from other people, so no path may lead outside."""
+    try:
+        found = (folder / (row.get("evidence") or "")).resolve()
+        return found if folder.resolve() in found.parents and found.is_dir() else None
+    except (OSError, ValueError):
+        return None
+
+
+def copy_evidence(row: Json, source: Path, target: Path, place: str) -> Json:
+    """The row as it reads in the folder `target`, with its evidence copied to `place` there."""
+    found = evidence_of(row, source)
+    if not found:
+        return {name: value for name, value in row.items() if name != "evidence"}
+    try:
+        if found != (target / place).resolve():
+            shutil.rmtree(target / place, ignore_errors=True)
+            shutil.copytree(found, target / place, symlinks=True)
+    except OSError as error:
+        raise LastritesError(f"cannot copy evidence to {target / place}: {error}") from error
+    return row | {"evidence": place}
 
 
 def _redacted(entry: Entry, redactor: Redactor) -> Json:

@@ -7,7 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from lastrites.host.files import write_atomically
 from lastrites.kube.kinds import Json
-from lastrites.results.rows import explanation, subject_label
+from lastrites.results.columns import Column, labels
+from lastrites.results.rows import explanation
 from lastrites.text import printable
 
 _TAGS = {
@@ -33,8 +34,9 @@ def write_junit(folder: Path, rows: Sequence[Json], *, reproduced_fails: bool = 
         skipped=str(counts["skipped"]),
         time=f"{sum(row['seconds'] for row in rows):.2f}",
     )
+    label = labels(rows)
     for row in rows:
-        group = printable(f"{subject_label(row)} on Kubernetes {row['kubernetes']}")
+        group = printable(label[Column.of(row)])
         case = SubElement(
             suite, "testcase", classname=group, name=printable(row["scenario"]), time=str(row["seconds"])
         )

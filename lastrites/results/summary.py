@@ -9,7 +9,7 @@ from lastrites.results.verdict import VERDICTS
 from lastrites.text import counted, printable
 
 _COLOURS = {"pass": "green", "fixed": "green", "reproduced": "yellow", "skipped": "light"}
-_MODEL = "(model) marks results from a model of the controllers, not from upstream's own code."
+MODEL_NOTE = "(model) marks results from a model of the controllers, not from upstream's own code."
 _WIDEST_FACT = 420
 
 
@@ -37,15 +37,19 @@ def summary(rows: Sequence[Json]) -> Iterator[tuple[str, str | None]]:
                 yield printable(f"{'':13}{line}"), None
         yield "", None
     if any(row["subject"]["origin"] == "model" for row in rows):
-        yield _MODEL, None
+        yield MODEL_NOTE, None
     yield totals(rows), "bold"
 
 
-def totals(rows: Sequence[Json]) -> str:
+def totals(rows: Sequence[Json], noun: str = "scenario") -> str:
     counts = Counter(row["verdict"] for row in rows)
-    return f"{counted(len(rows), 'scenario')}: " + ", ".join(
-        f"{counts[each]} {each}" for each in VERDICTS if counts[each]
-    )
+    parts = ", ".join(f"{counts[each]} {each}" for each in VERDICTS if counts[each])
+    return counted(len(rows), noun) + (f": {parts}" if parts else "")
+
+
+def shortened(line: str) -> str:
+    """Log lines give their cause at the start and their subject at the end."""
+    return line if len(line) <= _WIDEST_FACT else f"{line[:300]} … {line[-100:]}"
 
 
 def _details(row: Json, report_url: str, told: set[str]) -> Iterator[str]:
@@ -59,6 +63,4 @@ def _details(row: Json, report_url: str, told: set[str]) -> Iterator[str]:
         yield "the same error as above"
         return
     told.add(message)
-    for line in explanation(row):
-        # Log lines give their cause at the start and their subject at the end.
-        yield line if len(line) <= _WIDEST_FACT else f"{line[:300]} … {line[-100:]}"
+    yield from map(shortened, explanation(row))

@@ -1,0 +1,145 @@
+"""`lastrites matrix`: the scenarios across versions."""
+
+import argparse
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lastrites import bundle
+from lastrites.errors import BadInput
+from lastrites.kube.kinds import Json
+from lastrites.matrix.catalogue import WITH_SLOW, Listed, collect, subject_names
+from lastrites.matrix.cells import Axes, Cell, choices_in
+from lastrites.matrix.file import MATRIX_FILE, read_axes
+from lastrites.matrix.job import Job
+from lastrites.matrix.options import add_shared_options, pairs, settings_of
+from lastrites.matrix.runner import run_jobs
+from lastrites.plugin.options import check_subject_names
+from lastrites.report import write_reports
+from lastrites.report.terminal import overview, say, show
+from lastrites.results.verdict import FAILING
+from lastrites.settings import Settings
+from lastrites.subject import KUBERNETES, Choice
+from lastrites.text import counted
+from lastrites.versions import as_kubernetes
+
+
+def main(args: list[str]) -> int:
+    options, rest = _parser().parse_known_args(args)
+    settings, shard = settings_of(options), _shard(options.shard)
+    if options.jobs < 1 or (options.jobs > 1 and settings.backend == "existing"):
+        raise BadInput("--jobs takes a number above 0, and only 1 on an existing cluster")
+    rest = [f"--backend={settings.backend}", *rest]
+    selected = collect([*WITH_SLOW, *rest])
+    axes = _axes(options, settings)
+    if not axes.slow and not any(arg.startswith("-m") or "::" in arg for arg in rest):
+        selected = _without_slow(selected)
+    plan = _plan(axes, selected, settings)[shard]
+    jobs = [Job(cell, its, [*WITH_SLOW, *rest], settings, fresh=options.fresh) for cell, its in plan]
+
+    total, kept = sum(len(its) for _, its in plan), len(_rows(jobs))
+    say(f"{counted(total, 'verdict')} to reach, in {counted(len(jobs), 'cell')}.")
+    if kept:
+        say(f"Resuming: {kept} of them are kept from an earlier run. --fresh runs those again.")
+
+    def tell(job: Job, row: Json) -> None:
+        say(f"[{len(_rows(jobs))}/{total}] {row['verdict']:<11}{row['scenario']}, {job.cell}")
+
+    reproduced_fails = "--runxfail" in rest
+    try:
+        run_jobs(jobs, tell, options.jobs)
+    except KeyboardInterrupt:
+        say(f"Stopped at {len(_rows(jobs))} of {total}. The same command goes on from there.")
+        raise
+    finally:
+        write_reports(settings.results, _rows(jobs), reproduced_fails=reproduced_fails)
+    show(overview(_rows(jobs), settings.results))
+    failing = (*FAILING, "reproduced") if reproduced_fails else FAILING
+    return int(any(row["verdict"] in failing for row in _rows(jobs)))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "lastrites matrix",
+        description=f"Run the scenarios across versions: those given, or else those in {MATRIX_FILE}. "
+        "Other options, such as -k, -m and -n, go to each cell's `lastrites run`.",
+        allow_abbrev=False,
+    )
+    option = parser.add_argument
+    option("--subject", action="append", default=[], metavar="NAME=V1,V2", help="versions of a subject")
+    option(
+        "--kubernetes",
+        action="append",
+        default=[],
+        metavar="V1,V2",
+        help="versions for the core scenarios; all others run on the newest of them",
+    )
+    option("--file", type=Path, help=f"a matrix file (default: ./{MATRIX_FILE}, or else the bundled one)")
+    option("--shard", default="1/1", metavar="I/N", help="run only the Ith of N shares of the cells")
+    option("--jobs", type=int, default=1, metavar="N", help="run N cells at once")
+    add_shared_options(parser)
+    return parser
+
+
+def _shard(text: str) -> slice:
+    found = re.fullmatch(r"(\d+)/(\d+)", text.strip())
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise BadInput(f"--shard takes I/N with I from 1 to N, such as 2/4, not {text!r}")
+    return slice(int(found[1]) - 1, None, int(found[2]))
+
+
+def _axes(options: argparse.Namespace, settings: Settings) -> Axes:
+    named = list(pairs("--subject", options.subject))
+    check_subject_names(
+        replace(settings, choices={name: Choice("release") for name, _ in named}), subject_names()
+    )
+    if not named and not options.kubernetes:
+        path = options.file or (
+            Path(MATRIX_FILE) if Path(MATRIX_FILE).exists() else bundle.ROOT / MATRIX_FILE
+        )
+        say(f"Versions from {path}.")
+        return read_axes(path, subject_names())
+    if options.file:
+        raise BadInput("give the versions in --file or with --subject and --kubernetes, not both")
+    subjects: dict[str, list[Choice]] = defaultdict(list)
+    for name, text in named:
+        try:
+            subjects[name] += choices_in(text, Path.cwd())
+        except BadInput as error:
+            raise BadInput(f"--subject {name}: {error}") from None
+    versions = [each for text in options.kubernetes for each in text.strip(", ").split(",")]
+    return Axes(subjects, [as_kubernetes(each) for each in versions])
+
+
+def _without_slow(selected: Sequence[Listed]) -> list[Listed]:
+    quick = [each for each in selected if not each.scenario.slow]
+    if len(quick) < len(selected):
+        say('Slow scenarios are left out. -m "slow or not slow" brings them in.')
+    return quick
+
+
+def _plan(axes: Axes, selected: Sequence[Listed], settings: Settings) -> list[tuple[Cell, list[Listed]]]:
+    about: dict[str, list[Listed]] = defaultdict(list)
+    for each in selected:
+        about[each.scenario.subject.name].append(each)
+    cells = [
+        replace(cell, flags=(*cell.flags, *settings.flags.get(cell.subject, ())))
+        for cell in axes.cells()
+        if cell.subject in about
+    ]
+    unnamed = ", ".join(sorted(about.keys() - {cell.subject for cell in cells}))
+    if not about:
+        raise BadInput("no scenario is selected: `lastrites list` shows them all")
+    if not cells:
+        raise BadInput(f"the selected scenarios are about {unnamed}, and no version of that is given")
+    if unnamed:
+        say(f"No version is given for {unnamed}, so those scenarios are left out.")
+    if len(axes.kubernetes) > 1 and KUBERNETES.name not in about:
+        say("Only core scenarios run across Kubernetes, and none is selected.")
+    return [(cell, about[cell.subject]) for cell in cells]
+
+
+def _rows(jobs: Sequence[Job]) -> list[Json]:
+    return [row for job in jobs for row in job.rows]
