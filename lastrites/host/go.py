@@ -17,7 +17,7 @@ from lastrites.host import cache, conda, progress
 from lastrites.host.process import Process
 
 MINIMUM = "1.26.0"
-_BUILD_FLAGS = ("-trimpath", "-buildvcs=false", "-gcflags=all=-dwarf=false", "-ldflags=-s -w")
+BUILD_FLAGS = ("-trimpath", "-buildvcs=false", "-gcflags=all=-dwarf=false", "-ldflags=-s -w")
 
 
 def installed() -> tuple[Path, Version] | None:
@@ -114,7 +114,7 @@ def write_module(folder: Path, require: str, version: str, replace: dict[str, st
 
 def build(what: str, package: str, module: Path, output: Path, *, resolve: bool = True) -> None:
     """Compile. `resolve` lets Go complete go.mod, which must never happen in a user's folder."""
-    args = ["build", *(["-mod=mod"] if resolve else []), *_BUILD_FLAGS, "-o", str(output), package]
+    args = ["build", *(["-mod=mod"] if resolve else []), *BUILD_FLAGS, "-o", str(output), package]
     run(*args, cwd=module, failure=BuildFailed, doing=f"building {what}")
 
 

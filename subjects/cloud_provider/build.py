@@ -14,7 +14,7 @@ from lastrites.subject import Build, Choice
 MODULE = "k8s.io/cloud-provider"
 DEFAULT = "v0.36.3"
 
-_SHIM = sorted((bundle.ROOT / "fakes" / "cloud" / "provider").glob("*.go"))
+SHIM = sorted((bundle.ROOT / "fakes" / "cloud" / "provider").glob("*.go"))
 
 
 def obtain(choice: Choice) -> Build:
@@ -34,7 +34,7 @@ def _build_release(version: str) -> Path:
         with tempfile.TemporaryDirectory(dir=draft) as module:
             _build(what, Path(module), version, {}, draft / "manager")
 
-    shim = hashlib.sha256(b"".join(each.read_bytes() for each in _SHIM)).hexdigest()[:8]
+    shim = hashlib.sha256(b"".join(each.read_bytes() for each in SHIM)).hexdigest()[:8]
     return cache.cached(f"go/cloud-provider-{version}-{shim}", f"building {what}, once", build) / "manager"
 
 
@@ -55,7 +55,12 @@ def _build_folder(source: Path) -> Path:
 
 
 def _build(what: str, module: Path, version: str, replace: dict[str, str], output: Path) -> None:
-    for file in _SHIM:
+    write_shim(module, version, replace)
+    go.build(what, ".", module, output)
+
+
+def write_shim(module: Path, version: str, replace: dict[str, str] | None = None) -> None:
+    """Make the folder a Go module: our provider, against that version of the library."""
+    for file in SHIM:
         shutil.copyfile(file, module / file.name)
     go.write_module(module, MODULE, version, replace)
-    go.build(what, ".", module, output)
