@@ -8,6 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lastrites.kube.kinds import Kind as Kind
+    from lastrites.own.contract import DeletionContract as DeletionContract
+    from lastrites.own.declare import declare_subject as declare_subject
+    from lastrites.own.sample import Sample as Sample
+    from lastrites.own.world import Operator as Operator
     from lastrites.results.known_bug import known_bug as known_bug
     from lastrites.scenario.assertions import eventually as eventually
     from lastrites.scenario.assertions import let_time_pass as let_time_pass
@@ -24,9 +28,13 @@ _HOMES = {
     "Cluster": "scenario.cluster",
     "Condition": "scenario.conditions",
     "Controller": "scenario.controller",
+    "DeletionContract": "own.contract",
     "Kind": "kube.kinds",
     "Object": "scenario.objects",
+    "Operator": "own.world",
+    "Sample": "own.sample",
     "Steps": "scenario.steps",
+    "declare_subject": "own.declare",
     "eventually": "scenario.assertions",
     "known_bug": "results.known_bug",
     "let_time_pass": "scenario.assertions",

@@ -1,0 +1,179 @@
+"""A user's own controller, in a folder of its own, held to the deletion contract."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.command import executable, pytest_in
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "queue-operator"
+STAND_IN = [sys.executable, str(Path(__file__).parent / "own" / "stand_in.py")]
+
+CHECKS = [
+    "deleted_cleanly",
+    "deleted_before_its_first_reconcile",
+    "deleted_while_the_controller_is_down",
+    "deleted_while_a_foreign_finalizer_holds_it",
+    "deleted_with_its_namespace",
+    "recreated_under_the_same_name",
+    "leaves_no_dependents",
+]
+# Each flaw, the check that is there to catch it, and what that check must say.
+FLAWS = {
+    "never-lets-go": ("deleted_cleanly", "is terminating, with finalizers batch.example.com/stand-in"),
+    "leaks": ("deleted_cleanly", "left behind: PriorityClass"),
+    "works-before-its-finalizer": ("deleted_before_its_first_reconcile", "left behind: PriorityClass"),
+    "cleans-up-on-the-event": ("deleted_while_the_controller_is_down", "left behind: PriorityClass"),
+    "wipes-all-finalizers": ("deleted_while_a_foreign_finalizer_holds_it", "is gone"),
+    "adds-its-finalizer-again": ("deleted_while_a_foreign_finalizer_holds_it", "no new finalizers"),
+    "writes-a-farewell": ("deleted_with_its_namespace", "is terminating"),
+    "trusts-a-conflict": ("recreated_under_the_same_name", "its own dependents: 1 PriorityClass"),
+    "relies-on-a-dependent": ("leaves_no_dependents", "left behind: PriorityClass"),
+}
+
+
+class Project:
+    """A user's repository."""
+
+    def __init__(self, folder):
+        self.folder, self._selected = folder, []
+        for name in ("crd.yaml", "sample.yaml"):
+            shutil.copy(EXAMPLE / name, folder)
+        (folder / "conftest.py").write_text('import lastrites\npytest_plugins = ["lastrites.plugin"]\n')
+        (folder / "test_it.py").write_text("from lastrites import *\n")
+
+    def declare(self, name, checks, **arguments):
+        usual = {"command": STAND_IN, "flags": [name], "crds": "crd.yaml", "sample": "sample.yaml"}
+        arguments = usual | {"quiet_seconds": 0.3, "timeout_seconds": 4} | arguments
+        variable = name.replace("-", "_")
+        self.add("conftest.py", f"{variable} = lastrites.declare_subject({name!r}, **{arguments!r})")
+        self.add("test_it.py", f"class Test_{variable}(DeletionContract):\n    subject = {name!r}")
+        self._selected += [f"test_it.py::Test_{variable}::test_{check}" for check in checks]
+
+    def add(self, file, text):
+        with (self.folder / file).open("a") as opened:
+            print(text, file=opened)
+
+    def run(self, *args):
+        return pytest_in(self.folder, *self._selected, *args)
+
+
+@pytest.fixture(scope="module")
+def rows(tmp_path_factory):
+    """One run of every stand-in, by subject and check."""
+    project = Project(tmp_path_factory.mktemp("project"))
+    crd, sample = ((EXAMPLE / name).read_text() for name in ("crd.yaml", "sample.yaml"))
+    for flaw, (check, _) in FLAWS.items():
+        project.declare(flaw, dict.fromkeys(["deleted_cleanly", check]))
+    project.declare("correct", CHECKS)
+    project.declare("needs-no-finalizer", CHECKS[:3], ready="watching as")
+    project.declare("keeps-on-purpose", ["deleted_cleanly"], flags="leaks", keeps="PriorityClass")
+    project.declare("does-nothing", ["deleted_before_its_first_reconcile"])
+    project.declare("replaced", ["deleted_cleanly"], command="./not-built", flags="--first")
+    build = executable(project.folder / "other-build", f'exec {" ".join(STAND_IN)} "$@"')
+
+    (project.folder / "misspelt.yaml").write_text(f"# two lines\n# of comments\n{sample}  priorty: 3\n")
+    project.declare("misspelt-sample", ["deleted_cleanly"], sample="misspelt.yaml")
+    (project.folder / "refused.yaml").write_text(crd.replace("plural: queues", "plural: lines"))
+    project.declare("refused-crd", ["deleted_cleanly"], crds="refused.yaml")
+
+    wide = crd.replace("Namespaced", "Cluster").replace("Queue", "Pool").replace("queues", "pools")
+    secret = "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: hunter2hunter2}}"
+    (project.folder / "pool.yaml").write_text("\n---\n".join([wide, sample.replace("Queue", "Pool"), secret]))
+    env = {"KIND": "Pool", "HOME_NAMESPACE": "{namespace}"}
+    project.declare("cluster-wide", CHECKS[4:], crds=[], sample="pool.yaml", env=env)
+
+    project.run(f"--subject=replaced={build}@v1.2.3", "--subject-flags=replaced=--second")
+    found = json.loads((project.folder / "results" / "results.json").read_text())["results"]
+    return {(row["subject"]["name"], row["scenario"]): row | {"folder": project.folder} for row in found}
+
+
+def verdicts(rows, subject):
+    return {check: row["verdict"] for (name, check), row in rows.items() if name == subject}
+
+
+def test_a_correct_controller_passes_every_check(rows):
+    assert verdicts(rows, "correct") == dict.fromkeys(CHECKS, "pass")
+    assert rows["correct", "deleted_cleanly"]["subject"]["origin"] == "custom"
+
+
+@pytest.mark.parametrize("flaw", FLAWS)
+def test_each_flaw_is_caught_by_its_check_though_the_plain_life_cycle_may_pass(rows, flaw):
+    check, complaint = FLAWS[flaw]
+    assert verdicts(rows, flaw) == {"deleted_cleanly": "pass", check: "fail"}
+    assert complaint in "\n".join(rows[flaw, check]["found"])
+
+
+def test_a_controller_needs_no_finalizer_if_it_owns_all_that_it_makes(rows):
+    assert verdicts(rows, "needs-no-finalizer") == dict.fromkeys(CHECKS[:3], "pass")
+
+
+def test_a_kind_that_is_declared_as_kept_is_no_leak(rows):
+    assert verdicts(rows, "keeps-on-purpose") == {"deleted_cleanly": "pass"}
+
+
+def test_a_controller_that_does_nothing_does_not_pass(rows):
+    row = rows["does-nothing", "deleted_before_its_first_reconcile"]
+    assert row["verdict"] == "error"
+    assert "does-nothing ignored a canary" in row["message"]
+
+
+def test_a_cluster_wide_sample_skips_only_the_namespace_check(rows):
+    assert list(verdicts(rows, "cluster-wide").values()) == ["skipped", "pass", "pass"]
+
+
+def test_the_samples_companions_are_created_and_their_secrets_hidden(rows):
+    row = rows["cluster-wide", "leaves_no_dependents"]
+    objects = (row["folder"] / "results" / row["evidence"] / "objects.json").read_text()
+    assert '"kind": "Secret"' in objects
+    assert '"data": "[redacted]"' in objects
+
+
+def test_an_executable_replaces_the_command_and_gets_all_flags(rows):
+    row = rows["replaced", "deleted_cleanly"]
+    assert (row["verdict"], row["subject"]["version"]) == ("pass", "v1.2.3")
+    log = (row["folder"] / "results" / row["evidence"] / "replaced.log").read_text()
+    assert "watching as --first --second" in log
+
+
+@pytest.mark.parametrize(
+    ("subject", "place", "reason"),
+    [
+        ("misspelt-sample", "misspelt.yaml:3: ", 'unknown field "spec.priorty"'),
+        ("refused-crd", "refused.yaml:1: ", "must be spec.names.plural"),
+    ],
+)
+def test_a_refused_object_names_its_file_its_line_and_the_servers_reason(rows, subject, place, reason):
+    row = rows[subject, "deleted_cleanly"]
+    assert row["verdict"] == "error"
+    assert place in row["message"]
+    assert reason in row["message"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "complaint"),
+    [
+        ({"command": "./bin/manager"}, [], "./bin/manager is not an executable in"),
+        ({"sample": "missing.yaml"}, [], "missing.yaml: No such file"),
+        ({"crds": "sample.yaml"}, [], "sample.yaml:1: crds= takes only CustomResourceDefinitions"),
+        ({}, ["--subject=mine=v1.0.0"], "mine has no release v1.0.0"),
+    ],
+)
+def test_a_bad_declaration_stops_the_run_with_its_cause(tmp_path, arguments, options, complaint):
+    project = Project(tmp_path)
+    project.declare("mine", CHECKS, **arguments)
+    ran = project.run(*options)
+    assert (ran.code, "Traceback" in ran.output) == (4, False)
+    assert complaint in ran.output
+
+
+def test_a_contract_about_an_undeclared_subject_lists_the_declared_ones(tmp_path):
+    project = Project(tmp_path)
+    project.declare("mine", [])
+    project.add("test_it.py", "class TestOther(DeletionContract):\n    subject = 'mien'")
+    ran = project.run()
+    assert ran.code != 0
+    assert "TestOther.subject must be a name given to declare_subject. Declared so far: mine" in ran.output
