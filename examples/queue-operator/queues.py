@@ -23,6 +23,13 @@ def configure(settings: kopf.OperatorSettings, **_: Any) -> None:
     settings.posting.enabled = False
 
 
+@kopf.on.event("queues")
+def wake(meta: kopf.Meta, status: kopf.Status, patch: kopf.Patch, **_: Any) -> None:
+    """If the reply to its finalizer patch is lost, kopf calls `provide` only at the next change. Make one."""
+    if FINALIZER in meta.get("finalizers", []) and "phase" not in status:
+        patch.status["phase"] = "Pending"
+
+
 @kopf.on.create("queues", backoff=RETRY_SECONDS)
 def provide(name: str, namespace: str, uid: str, spec: kopf.Spec, patch: kopf.Patch, **_: Any) -> None:
     """It may run again after any failure or crash, so names are fixed and "it exists" is success."""
