@@ -27,7 +27,6 @@ class Cloud:
         self._stage = stage
         self.gives_hostnames = False  # with ports and no IP, as some clouds do
         self._balancers: dict[Key, Json] = {}
-        self._addresses_given = 0
         self._methods: dict[str, Callable[[Json, list[str]], Json]] = {
             "GetLoadBalancer": self._get,
             "EnsureLoadBalancer": self._ensure,
@@ -120,12 +119,11 @@ class Cloud:
         return {}
 
     def _new_balancer(self, service: Json) -> Json:
-        self._addresses_given += 1
         owner = {"kind": "Service", "name": service["metadata"]["name"], "uid": service["metadata"]["uid"]}
         return {
             "kind": "LoadBalancer",
             "metadata": {"name": _key(service).name, "uid": secrets.token_hex(8), "ownerReferences": [owner]},
-            "status": {"ingress": [{"ip": f"192.0.2.{self._addresses_given % 256}"}]},
+            "status": {"ingress": [{"ip": f"198.18.{secrets.randbelow(256)}.{secrets.randbelow(254) + 1}"}]},
         }
 
     def _store(self, key: Key, balancer: Json) -> None:

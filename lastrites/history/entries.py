@@ -89,6 +89,7 @@ class Write(Entry):
     subresource: str = ""
     namespace: str = ""
     name: str = ""
+    fields: str = ""  # what a patch touches, such as `metadata.finalizers`, or `apply`
     code: int = 0
     message: str = ""
     resource_version: str = ""
@@ -122,9 +123,9 @@ class Call(Entry):
 def is_canary(entry: Entry) -> bool:
     match entry:
         case Revision():
-            return entry.key.name.startswith(CANARY_PREFIX)
+            return CANARY_PREFIX in entry.key.name
         case Write():
-            return entry.name.startswith(CANARY_PREFIX)
+            return CANARY_PREFIX in entry.name
         case Call():
-            return entry.about.name.startswith(CANARY_PREFIX)
+            return CANARY_PREFIX in entry.about.name
     return False

@@ -13,6 +13,7 @@ class History:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.listeners: list[Callable[[Entry], None]] = []
+        self.recreated: set[Key] = set()  # by an injected fault, so that handles follow the new object
         self._began = self._last_activity = time.monotonic()
         self._changed = threading.Condition()
         self._revisions: dict[Key, list[Revision]] = defaultdict(list)

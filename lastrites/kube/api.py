@@ -1,5 +1,6 @@
 """Requests to an API server."""
 
+import copy
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -45,16 +46,20 @@ class Api:
         self.connection = connection
         self._agent = agent
         self._on_write: OnWrite | None = None
+        self._recover: Callable[[], bool] = lambda: False
         self._kinds: dict[str, list[Kind]] = {}
         secure: dict[str, Any] = {"ssl_context": connection.tls, "server_hostname": connection.server_name}
         self._pool = urllib3.PoolManager(
             maxsize=32, retries=False, cert_reqs=connection.tls.verify_mode, **secure
         )
 
-    def acting_as(self, agent: str, on_write: OnWrite) -> "Api":
-        """The same connections under another name, with each write reported."""
-        twin = object.__new__(Api)
-        twin.__dict__ = {**self.__dict__, "_agent": agent, "_on_write": on_write}
+    def acting_as(self, agent: str, on_write: OnWrite, recover: Callable[[], bool] = lambda: False) -> "Api":
+        """The same connections under another name, with each write reported.
+
+        After an internal error, `recover` may mend its cause and say so, and the request is then repeated.
+        """
+        twin = copy.copy(self)
+        twin._agent, twin._on_write, twin._recover = agent, on_write, recover
         return twin
 
     def close(self) -> None:
@@ -161,6 +166,8 @@ class Api:
             ) from error
         if method != "GET" and self._on_write:
             self._on_write(method, url, response.status, sent, response.data)
+        if response.status == 500 and self._recover():
+            return self.send(method, path, body, query=query, headers=headers, stream=stream)
         if response.status >= 300:
             raise Refused(f"{method} {path}", response.status, _message(response.data))
         return response

@@ -24,6 +24,26 @@ def summarize(body: bytes) -> Summary:
         return Summary()
 
 
+def patched_fields(body: bytes) -> str:
+    """The parts of an object that a patch names, never their values. A whole object is an `apply`."""
+    try:
+        patch = json.loads(body)
+    except (ValueError, RecursionError):
+        return "apply"  # the only kind of patch that may be YAML
+    if isinstance(patch, list):
+        paths = [str(dig(each, "path")).split("/")[1:3] for each in patch]
+    elif isinstance(patch, dict) and "kind" not in patch:
+        metadata = patch["metadata"] if isinstance(patch.get("metadata"), dict) else {}
+        paths = [
+            *([name] for name in patch if name != "metadata"),
+            *(["metadata", name] for name in metadata),
+        ]
+    else:
+        return "apply"
+    names = {".".join(path if path[:1] == ["metadata"] else path[:1]) for path in paths}
+    return " ".join(sorted(names - {"metadata.resourceVersion", "metadata.uid"}))
+
+
 def _from_json(body: bytes) -> Summary:
     found = json.loads(body)
     fields = [dig(found, "metadata", name) for name in ("name", "generateName", "resourceVersion")]

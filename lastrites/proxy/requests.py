@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from urllib.parse import parse_qs, unquote
 
 from lastrites.history.entries import Write
-from lastrites.proxy.bodies import summarize
+from lastrites.proxy.bodies import patched_fields, summarize
 
 _VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
 _NAMESPACE_SUBRESOURCES = ("status", "finalize")
@@ -30,8 +30,9 @@ class Request:
     def as_write(self, place: str, actor: str, body: bytes) -> Write:
         sent = summarize(body if self.verb == "create" and not self.name else b"")
         name = self.name or sent.name or sent.generate_name
+        fields = patched_fields(body) if self.verb == "patch" else ""
         target = (self.api_version, self.resource, self.subresource, self.namespace, name)
-        return Write(place, actor, self.method, self.verb, *target)
+        return Write(place, actor, self.method, self.verb, *target, fields)
 
 
 def parse(method: str, url: str) -> Request | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -44,6 +45,7 @@ class Observer(Protocol):
 class Proxy:
     def __init__(self, place: str, upstream: Connection, authority: Authority, folder: Path) -> None:
         self.observer: Observer | None = None
+        self.fence: Callable[[Write], bool] | None = None  # true of a write that must not be forwarded
         self._place, self._upstream, self._authority, self._folder = place, upstream, authority, folder
         self._actors: dict[str, str] = {}
         self._watches: Counter[tuple[str, str]] = Counter()
@@ -78,9 +80,11 @@ class Proxy:
             return _status(401, "Unauthorized", "the proxy needs this run's credentials")
         body = await incoming.content.read()
         request, observer = parse(incoming.method, incoming.raw_path), self.observer
+        write = request.as_write(self._place, actor, body) if request and request.is_write else None
+        if write and self.fence and self.fence(write):
+            return _status(403, "Forbidden", "lastrites keeps the subject out of other people's namespaces")
         try:
-            if request and request.is_write and observer:
-                write = request.as_write(self._place, actor, body)
+            if write and observer:
                 # A subject that dies now cancels this handler, but its write must still be recorded.
                 return await asyncio.shield(self._write(incoming, body, write, observer))
             return await self._relay(incoming, body, actor, request)

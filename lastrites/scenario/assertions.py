@@ -10,21 +10,21 @@ from lastrites.scenario.stage import Stage
 
 
 def eventually(
-    expected: Condition, *, symptom: Condition | None = None, seconds: float = timeouts.ASSERTION
+    expected: Condition, *, symptom: Condition | None = None, seconds: float | None = None
 ) -> None:
     """Wait until `expected` has held, at any moment since the scenario last acted or waited.
 
     `symptom` is the known bug's own wrong state. Only that, never a timeout, counts as a reproduction.
     """
     stage = Stage.current()
-    history, patience = stage.history, timeouts.scaled(seconds)
+    history, patience = stage.history, timeouts.scaled(seconds or stage.assertion_seconds)
     search = Search(history, expected, stage.cursor)
 
     def shows() -> bool:
         return symptom is not None and symptom.holds(history.now)
 
-    deadline = time.monotonic() + patience
-    while stage.wait(lambda: search.found() or shows(), deadline - time.monotonic()) and not search.found():
+    deadline = stage.clock() + patience
+    while stage.wait(lambda: search.found() or shows(), deadline - stage.clock()) and not search.found():
         assert symptom is not None
         stage.settle()
         if not stage.bug_was_seen_here:

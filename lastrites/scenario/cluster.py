@@ -27,7 +27,10 @@ class Cluster:
         self.plane = stage.lab.plane(place)
         self.namespace = NAMESPACE_PREFIX + stage.id
         self.recorder = Recorder(stage, self.plane, self.namespace)
-        self.api = self.api_for(SCENARIO)
+        # A subject that an injected fault has crashed takes its webhooks with it, until the interlude restarts it.
+        self.api = self.plane.api.acting_as(
+            SCENARIO, partial(self.recorder.on_own_write, SCENARIO), stage.run_interlude
+        )
         stage.clusters[place] = self
         stage.checks.append(self.recorder.check)
         stage.closing.callback(self._clean_up)

@@ -131,7 +131,10 @@ class Recorder:
 
     def _on_event(self, kind: Kind, change: str, found: Json) -> None:
         metadata = found["metadata"]
-        made_by_subject = change == "ADDED" and (kind.plural, metadata["name"]) in self._written_by_subject
+        asked_for = {
+            (kind.plural, metadata[field]) for field in ("name", "generateName") if field in metadata
+        }
+        made_by_subject = change == "ADDED" and not asked_for.isdisjoint(self._written_by_subject)
         if made_by_subject or self.owns(kind, found):
             self._our_uids.add(metadata["uid"])
             self._stage.history.record(Revision(self.key(kind, metadata["name"]), found, change == "DELETED"))

@@ -14,6 +14,7 @@ from lastrites.history.redaction import Redactor
 from lastrites.history.traps import Traps
 from lastrites.scenario.conditions import Condition, Search
 from lastrites.scenario.lab import Lab
+from lastrites.scenario.outcomes import WrongState
 from lastrites.subject import KUBERNETES, Build, Subject
 
 if TYPE_CHECKING:
@@ -25,6 +26,10 @@ _CHECK_SECONDS = 0.05
 
 # Given an unused name, it sets the subject a small task and returns the sign that the task is done.
 Canary = Callable[[str], Condition]
+
+
+class Unsettled(LastritesError):
+    """The subject ignores a canary or never goes quiet, so nothing can be said of what it left undone."""
 
 
 class Stage:
@@ -41,7 +46,13 @@ class Stage:
         self.canaries: list[Canary] = []
         self.checks: list[Callable[[], None]] = []  # each raises if some part has died
         self.before_step: list[Callable[[str], None]] = []
+        self.after_step: list[Callable[[str], None]] = []
+        self.assertion_seconds = timeouts.ASSERTION
+        # Called during every wait, so that an injected fault can run its course. True if it did anything.
+        self.interlude: Callable[[], bool] | None = None
         self.closing = ExitStack()
+        self._interlude_seconds = 0.0
+        self._proving_alive = False
         self._canaries_sent = 0
         for kind, fields in subject.secret_fields.items():
             self.redactor.hide_fields(kind, *fields)
@@ -71,6 +82,10 @@ class Stage:
     def retry_seconds(self) -> float:
         return max(self.subject.retry_seconds, timeouts.scaled(self.subject.retry_seconds))
 
+    @property
+    def quiet_seconds(self) -> float:
+        return max(self.subject.quiet_seconds, timeouts.scaled(self.subject.quiet_seconds))
+
     def needs_own_subject(self, control: str) -> None:
         """Skip the scenario unless the harness started the subject, and so has this control over it."""
         if not (self.build.command or (self.subject is KUBERNETES and self.lab.plane().sees_every_writer)):
@@ -90,11 +105,27 @@ class Stage:
         for check in self.checks:
             check()
 
+    def clock(self) -> float:
+        """Seconds, on a clock that stands still during interludes."""
+        return time.monotonic() - self._interlude_seconds
+
+    def run_interlude(self) -> bool:
+        interlude, cursor, began = self.interlude, self.cursor, time.monotonic()
+        if interlude is None:
+            return False
+        self.interlude = None  # it may wait too
+        try:
+            return interlude()
+        finally:
+            self.interlude, self.cursor = interlude, cursor
+            self._interlude_seconds += time.monotonic() - began
+
     def wait(self, done: Callable[[], object], seconds: float) -> bool:
         """Whether `done` came true in time. Raises as soon as any part dies."""
-        deadline, next_check = time.monotonic() + seconds, 0.0
+        deadline, next_check = self.clock() + seconds, 0.0
         while True:
-            moment, now = self.history.now, time.monotonic()
+            self.run_interlude()
+            moment, now = self.history.now, self.clock()
             if now >= next_check:
                 self.check()
                 next_check = now + _CHECK_SECONDS
@@ -104,29 +135,33 @@ class Stage:
                 return False
             self.history.wait_past(moment, min(_CHECK_SECONDS, deadline - now))
 
-    def require(self, condition: Condition, complaint: str) -> None:
-        """Wait for something without which no verdict about the subject can be given."""
-        search = Search(self.history, condition, self.history.now)
-        if not self.wait(search.found, timeouts.scaled(timeouts.ASSERTION)):
-            found = "; ".join(fact.text for fact in condition.facts(self.history.now))
-            raise LastritesError(f"{complaint}. Expected: {condition.claim}. Found: {found}")
-
     def prove_alive(self) -> None:
-        if self.traps.holding:
-            return  # the subject is waiting for our answer, and the canary would only queue behind that
-        cursor = self.cursor
-        for canary in self.canaries:
-            self._canaries_sent += 1
-            done = canary(f"{CANARY_PREFIX}{self.id}-{self._canaries_sent}")
-            self.require(done, f"{self.subject.name} ignored a canary, so its silence proves nothing")
-        self.cursor = cursor
+        # A subject whose call we hold is waiting for us, and a canary would only queue behind that call.
+        if self.traps.holding or self._proving_alive:
+            return
+        cursor, patience, self._proving_alive = self.cursor, self.assertion_seconds, True
+        self.assertion_seconds = timeouts.ASSERTION
+        try:
+            for canary in self.canaries:
+                self._canaries_sent += 1
+                sign = canary(f"{CANARY_PREFIX}{self.id}-{self._canaries_sent}")
+                if not self.wait(
+                    Search(self.history, sign, self.cursor).found, timeouts.scaled(timeouts.ASSERTION)
+                ):
+                    raise WrongState(sign.claim, sign.facts(self.history.now))
+        except WrongState as ignored:
+            raise Unsettled(
+                f"{self.subject.name} ignored a canary, so its silence proves nothing\n{ignored}"
+            ) from None
+        finally:
+            self.cursor, self.assertion_seconds, self._proving_alive = cursor, patience, False
 
     def settle(self, *, canary: bool = True) -> None:
         if canary:
             self.prove_alive()
-        window = max(self.subject.quiet_seconds, timeouts.scaled(self.subject.quiet_seconds))
+        window = self.quiet_seconds
         if not self.wait(lambda: self.history.quiet_seconds >= window, timeouts.scaled(timeouts.ASSERTION)):
-            raise LastritesError(
+            raise Unsettled(
                 f"{self.subject.name} was never quiet for {window:g} s: {self.history.entries[-1]}"
             )
         for cluster in self.clusters.values():

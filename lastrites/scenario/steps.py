@@ -18,4 +18,6 @@ class Steps:
             hook(title)
         self._stage.history.record(Step(title))
         yield
+        for hook in self._stage.after_step:
+            hook(title)
         self._stage.step = outer  # not reached after a failure, which must name its step

@@ -15,7 +15,7 @@ class Tracked:
     """With a UID it is that one object. Without, it is whichever object has the name."""
 
     def __init__(self, history: History, key: Key, uid: str | None = None) -> None:
-        self._history, self.key, self.uid = history, key, uid
+        self._history, self.key, self._uid = history, key, uid
 
     def __str__(self) -> str:
         return str(self.key)
@@ -23,6 +23,10 @@ class Tracked:
     @property
     def name(self) -> str:
         return self.key.name
+
+    @property
+    def uid(self) -> str | None:
+        return None if self.key in self._history.recreated else self._uid
 
     @property
     def latest(self) -> Json:

@@ -34,25 +34,13 @@ class Machine(Object):
 
     @property
     def waits_at_the_pre_terminate_hook(self) -> Condition:
-        return self._waits("PreTerminateDeleteHookSucceeded", "WaitingForPreTerminateHook")
+        def waits(found: Json) -> bool:
+            reasons = {each.get("reason") for each in dig(found, "status", "conditions") or []}
+            return bool(
+                reasons & {"WaitingExternalHook", "WaitingForPreTerminateHook"}
+            )  # one for each contract
 
-    @property
-    def waits_for_volumes(self) -> Condition:
-        return self._waits("VolumeDetachSucceeded", "WaitingForVolumeDetach")
-
-    def _waits(self, v1beta1_condition: str, reason: str) -> Condition:
-        if self.kind.api_version.endswith("v1beta1"):
-            return self.has_condition(v1beta1_condition, "False")
-
-        def actual(found: Json) -> str | None:
-            conditions = dig(found, "status", "conditions") or []
-            return next((each["reason"] for each in conditions if each["type"] == "Deleting"), None)
-
-        return self.where(
-            f"is {reason}",
-            lambda found: actual(found) == reason,
-            lambda found: f"Deleting is {actual(found)}",
-        )
+        return self.where("waits at the pre-terminate hook", waits)
 
 
 class MachineGroup(Object):

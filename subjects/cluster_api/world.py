@@ -1,7 +1,6 @@
 """What a Cluster API scenario works with."""
 
 import base64
-from functools import cached_property
 
 from fakes.nodes import Nodes
 from fakes.providers import (
@@ -14,6 +13,7 @@ from fakes.providers import (
     provider_id,
 )
 from lastrites import Cluster, Condition, Kind, Object, eventually
+from lastrites.history.entries import CANARY_PREFIX
 from lastrites.kube.kinds import SECRET
 from lastrites.scenario.stage import Stage
 from lastrites.versions import in_ranges
@@ -28,6 +28,7 @@ class ClusterApi:
         self._stage, self.cluster = stage, cluster
         self.manager, self._contract = manager.controller, manager.contract
         self._nodes: Nodes | None = None
+        self._clusters: set[str] = set()
         cluster.watch(*map(self.kind, ("MachineDeployment", "MachineSet", "Machine")))
 
     def kind(self, name: str) -> Kind:
@@ -37,10 +38,10 @@ class ClusterApi:
         return in_ranges(self._stage.lab.identify(self._stage.subject).version, [versions])
 
     def machine_set(self, replicas: int, name: str = "workers") -> MachineGroup:
-        return self._group("MachineSet", name, replicas)
+        return self._group("MachineSet", name, replicas, _WORKLOAD)
 
     def machine_deployment(self, replicas: int, name: str = "workers") -> MachineGroup:
-        return self._group("MachineDeployment", name, replicas)
+        return self._group("MachineDeployment", name, replicas, _WORKLOAD)
 
     def machine(
         self,
@@ -61,7 +62,7 @@ class ClusterApi:
                 ),
                 FAKE_CONFIG.manifest(name, spec={}),
                 self._contract.machine_manifest(
-                    name, cluster_name or self._workload, metadata, node_deletion_seconds
+                    name, cluster_name or self._ensure_cluster(_WORKLOAD), metadata, node_deletion_seconds
                 ),
             ]
         )
@@ -94,27 +95,25 @@ class ClusterApi:
         if self._nodes:
             self.node_for(name)
             return self.machine(name).has("status", "nodeRef")
-        return self.machine_set(1, name).has_provisioned_machines(1)
+        # In a Cluster of its own, so that it works whatever has been done to the scenario's.
+        return self._group("MachineSet", name, 1, f"{CANARY_PREFIX}cluster").has_provisioned_machines(1)
 
-    @cached_property
-    def _workload(self) -> str:
-        self.cluster.create_all(
-            [FAKE_CLUSTER.manifest(_WORKLOAD, spec={}), self._contract.cluster_manifest(_WORKLOAD)]
-        )
-        cluster = self.cluster.object(self.kind("Cluster"), _WORKLOAD)
-        # A Machine that comes before the manager has seen its Cluster is retried only after a delay.
-        ready = (
-            ("infrastructureReady",)
-            if self._contract.is_v1beta1
-            else ("initialization", "infrastructureProvisioned")
-        )
-        eventually(cluster.has("status", *ready))
-        return _WORKLOAD
+    def _ensure_cluster(self, name: str) -> str:
+        if name not in self._clusters:
+            self._clusters.add(name)
+            manifests = [FAKE_CLUSTER.manifest(name, spec={}), self._contract.cluster_manifest(name)]
+            cluster = self.cluster.create_all(manifests)[-1]
+            # A Machine that comes before the manager has seen its Cluster is retried only after a delay.
+            if self._contract.is_v1beta1:
+                eventually(cluster.has("status", "infrastructureReady"))
+            else:
+                eventually(cluster.has("status", "initialization", "infrastructureProvisioned"))
+        return name
 
-    def _group(self, kind: str, name: str, replicas: int) -> MachineGroup:
+    def _group(self, kind: str, name: str, replicas: int, cluster: str) -> MachineGroup:
         templates = [
             each.manifest(name, spec={"template": {"spec": {}}})
             for each in (FAKE_MACHINE_TEMPLATE, FAKE_CONFIG_TEMPLATE)
         ]
-        group = self._contract.group_manifest(kind, name, self._workload, replicas)
+        group = self._contract.group_manifest(kind, name, self._ensure_cluster(cluster), replicas)
         return MachineGroup.of(self.cluster.create_all([*templates, group])[-1])

@@ -1,5 +1,6 @@
 """What a preset scenario works with."""
 
+import os
 from collections.abc import Iterable
 
 from fakes.presets import CLEANUP_FINALIZER, CLUSTER, MARK, PRESET, PRESET_NAME, USES_PRESET_LABEL
@@ -111,9 +112,15 @@ def cluster_manifest(name: str, metadata: Json) -> Json:
     }
     spec = {
         "humanReadableName": name,
-        "version": "1.30.0",
+        "version": os.environ.get("LASTRITES_KKP_VERSION", "1.30.0"),
         "exposeStrategy": "NodePort",
-        "cloud": {"dc": "lastrites", "providerName": "bringyourown"},
+        "cloud": {
+            "dc": os.environ.get("LASTRITES_KKP_DATACENTER", "lastrites"),
+            "providerName": "bringyourown",
+        },
         "clusterNetwork": network,
+        # Or a real KKP would start a control plane for it.
+        "pause": True,
+        "pauseReason": "made by lastrites, and needs no control plane",
     }
     return CLUSTER.manifest(name, metadata, spec=spec)

@@ -51,7 +51,8 @@ def test_finished_deletion_steps_do_not_run_again(capi: ClusterApi, step: Steps)
 
     with step("the hook is lifted, and everything goes"):
         machine.annotate(HOOK, None)
-        eventually(machine.gone_with_its_parts & node.gone, symptom=machine.waits_for_volumes)
+        went_back = capi.manager.logged("volumes to be detached", about=machine)
+        eventually(machine.gone_with_its_parts & node.gone, symptom=machine.infrastructure.live & went_back)
 
 
 @pytest.mark.slow

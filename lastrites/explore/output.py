@@ -1,0 +1,84 @@
+"""What a search leaves for people: findings.json, a scenario for each finding, the timeline and a summary."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from lastrites.explore.findings import FINDINGS_FILE, FORMAT, REPLAYS
+from lastrites.explore.scenario_file import scenario_text
+from lastrites.explore.search import Search
+from lastrites.host.files import write_atomically
+from lastrites.kube.kinds import Json
+from lastrites.report import write_reports
+from lastrites.results.rows import subject_label
+from lastrites.text import counted
+
+
+def as_json(search: Search, accepted: set[str], *, complete: bool) -> Json:
+    row = search.rehearsal["row"]
+    tried = [each for each in search.trials if each["fault"]["kind"] != "none"]
+    outcomes = Counter(each["outcome"] for each in search.trials)
+    findings = sorted(search.findings.values(), key=lambda each: each.id)
+    return {
+        "format": FORMAT,
+        "workload": search.workload,
+        **{name: row[name] for name in ("subject", "kubernetes", "backend")},
+        "seed": search.scope.seed,
+        "complete": complete,
+        "plans": len(tried),
+        "plans_available": search.available,
+        "controls": len(search.trials) - len(tried),
+        "inconclusive": outcomes["inconclusive"],
+        "errors": outcomes["error"],
+        "findings": [each.as_json(accepted) for each in findings if each.best.confirmed],
+        "unconfirmed": [each.as_json(accepted) for each in findings if not each.best.confirmed],
+        "planned": [each.as_json() for each in search.planned],
+        "trials": search.trials,
+    }
+
+
+def write_findings(folder: Path, search: Search, found: Json) -> None:
+    for finding in search.findings.values():
+        write_atomically(
+            folder / finding.scenario_file, scenario_text(finding, search.workload, search.rehearsal)
+        )
+    write_atomically(folder / FINDINGS_FILE, json.dumps(found, indent=1) + "\n")
+
+
+def write_timeline(folder: Path, search: Search) -> None:
+    rows = []
+    for finding in sorted(search.findings.values(), key=lambda each: each.id):
+        best = finding.best
+        claim = f"{best.violation['summary']}. Trigger: {best.plan or 'no fault at all'}."
+        rows.append(
+            best.row | {"scenario": finding.id, "claim": ("" if best.confirmed else "Unconfirmed: ") + claim}
+        )
+    write_reports(folder, rows or [search.rehearsal["row"] | {"scenario": search.workload, "evidence": None}])
+
+
+def summary(folder: Path, found: Json) -> Iterator[str]:
+    yield f"{found['workload']} with {subject_label(found)} on Kubernetes {found['kubernetes']}"
+    for group in ("findings", "unconfirmed"):
+        for each in found[group]:
+            state = (
+                f"unconfirmed, {each['replays']} of {REPLAYS} replays" if group == "unconfirmed" else "new"
+            )
+            yield f"\n{each['id']} ({'accepted' if each['accepted'] else state})"
+            yield f"  {each['oracle']}: {each['summary']}"
+            others = (
+                f" (and {counted(len(each['other_faults']), 'other plan')})" if each["other_faults"] else ""
+            )
+            yield f"  when {each['trigger']}{others}"
+            yield f"  {folder / each['scenario']}"
+    for message, times in Counter(
+        each["message"] for each in found["trials"] if each["outcome"] == "error"
+    ).items():
+        yield f"\nerror in {counted(times, 'run')}: {message}"
+    controls = f" and {counted(found['controls'], 'control run')}" if found["controls"] else ""
+    yield (
+        f"\n{'' if found['complete'] else 'Interrupted after '}{counted(found['plans'], 'plan')}{controls}: "
+        f"{counted(len(found['findings']), 'finding')}, {len(found['unconfirmed'])} unconfirmed, "
+        f"{found['inconclusive']} inconclusive, {counted(found['errors'], 'error')}"
+    )
+    yield f"Findings and evidence: {folder}"

@@ -1,0 +1,45 @@
+"""What the scenarios that the explorer writes are made of. Users keep those files, so these names stay."""
+
+import importlib.util
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from lastrites import bundle
+from lastrites.errors import BadInput
+from lastrites.explore.plan import Plan
+from lastrites.explore.state import Reference, State
+from lastrites.explore.trial import Trial
+from lastrites.scenario.stage import Stage
+
+__all__ = ["Plan", "plugins_of", "replay"]
+
+
+def replay(
+    workload: Callable[[], object],
+    fault: Plan | None,
+    expect: dict[str, State] | None = None,
+    ends_by_deleting: Sequence[Sequence[str]] = (),
+) -> None:
+    """Run the workload with the fault. `expect` says what must hold after which step."""
+    Trial(Stage.current(), fault, Reference(expect or {}), ends_by_deleting).run(workload)
+
+
+def plugins_of(project: str | None = None, *conftests: str) -> list[str]:
+    """For `pytest_plugins`: the fixtures of a project, or of the bundled suites, wherever the scenario lies."""
+    if project is None:
+        project, conftests = str(bundle.ROOT), (str(bundle.ROOT / "conftest.py"),)
+    if project not in sys.path:
+        sys.path.append(project)
+    loaded = {getattr(module, "__file__", None) for module in list(sys.modules.values())}
+    return ["lastrites.plugin", *(_load(Path(each)) for each in conftests if each not in loaded)]
+
+
+def _load(conftest: Path) -> str:
+    name = f"lastrites_conftest_{len(sys.modules)}"
+    spec = importlib.util.spec_from_file_location(name, conftest)
+    if not (spec and spec.loader and conftest.exists()):
+        raise BadInput(f"{conftest} has gone: give plugins_of() the project's new place")
+    sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
+    return name

@@ -1,0 +1,136 @@
+"""The search itself: learn from fault-free runs, try each plan, and replay whatever goes wrong."""
+
+import shutil
+from collections import deque
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from lastrites.errors import LastritesError
+from lastrites.explore.findings import REPLAYS, Finding, Sighting, cause_of
+from lastrites.explore.plan import Plan
+from lastrites.explore.planning import choose
+from lastrites.explore.state import Reference
+from lastrites.explore.workers import Pool, WorkerProcess
+from lastrites.kube.kinds import Json
+from lastrites.results.rows import explanation
+
+_REFERENCE_RUNS = ({"linger": True}, {"linger": False}, {"linger": False}, {"linger": False})
+
+
+@dataclass(frozen=True)
+class Scope:
+    kinds: Collection[str]
+    seed: int
+    budget: int | None
+    controls: int
+
+
+@dataclass(frozen=True)
+class _Job:
+    plan: Plan | None
+    replaying: tuple[Finding, Sighting] | None = None
+
+
+class Search:
+    def __init__(self, workload: str, scope: Scope, results: Path, on_news: Callable[[str], None]) -> None:
+        self.workload, self.scope, self._results, self._on_news = workload, scope, results, on_news
+        self.available = 0
+        self.planned: list[Plan] = []
+        self.trials: list[Json] = []
+        self.findings: dict[str, Finding] = {}
+        self.rehearsal: Json = {}
+        self._reference = Reference()
+        self._jobs: deque[_Job] = deque()
+        self._free: list[WorkerProcess] = []
+
+    def run(self, pool: Pool) -> None:
+        self._learn(pool)
+        self._jobs.extend(map(_Job, [*[None] * self.scope.controls, *self.planned]))
+        expected = {"states": self._reference.states, "masked": self._reference.masked}
+        busy: dict[WorkerProcess, _Job] = {}
+        while self._jobs or busy:
+            while self._jobs and self._free:
+                worker, job = self._free.pop(), self._jobs.popleft()
+                busy[worker] = job
+                worker.send(
+                    {"plan": job.plan and job.plan.as_json(), "deletes": self.rehearsal["deletes"]} | expected
+                )
+            worker, reply = self._next_reply(pool)
+            if done := busy.pop(worker, None):
+                self._note(done, reply, worker)
+
+    def _next_reply(self, pool: Pool) -> tuple[WorkerProcess, Json]:
+        worker, reply = pool.next_reply()
+        self._free = [each for each in self._free if each is not worker] + (
+            [] if "ended" in reply else [worker]
+        )
+        return worker, reply
+
+    def _learn(self, pool: Pool) -> None:
+        self._on_news(f"running {self.workload} {len(_REFERENCE_RUNS)} times without faults")
+        waiting, runs = list(_REFERENCE_RUNS), list[Json]()
+        while len(runs) < len(_REFERENCE_RUNS):
+            while waiting and self._free:
+                self._free.pop().send(waiting.pop(0))
+            worker, reply = self._next_reply(pool)
+            if "ended" in reply:
+                raise LastritesError(reply["ended"])
+            if row := reply.get("row"):
+                if row["outcome"] != "right":
+                    evidence = self._keep_evidence(worker, row, "without-faults")
+                    lines = [f"{self.workload} must work without faults, and its verdict is {row['verdict']}"]
+                    lines += [
+                        *explanation(row),
+                        *([f"evidence: {self._results / evidence}"] if evidence else []),
+                    ]
+                    raise LastritesError("\n  ".join(lines))
+                runs.append(reply)
+        self._reference = Reference.learn([run["states"] for run in runs])
+        suggested = [[Plan.from_json(each) for each in run["plans"]] for run in runs]
+        plans = choose(suggested, self.scope.kinds, self.scope.seed)
+        self.rehearsal, self.available, self.planned = runs[0], len(plans), plans[: self.scope.budget]
+        self._on_news(f"trying {len(self.planned)} of {self.available} plans")
+
+    def _note(self, job: _Job, reply: Json, worker: WorkerProcess) -> None:
+        row, violation = reply.get("row", {"message": reply.get("ended")}), reply.get("violation")
+        cause = violation and row["outcome"] == "wrong" and cause_of(self.workload, job.plan, violation)
+        if job.replaying:
+            finding, sighting = job.replaying
+            sighting.replays.append(cause == finding.id)
+            self._confirm(finding)
+            self._on_news(f"replay of {finding.id}: {'the same' if sighting.replays[-1] else 'not the same'}")
+            return
+        outcomes = {"right": "clean", "inapplicable": "inconclusive"}
+        outcome = violation["oracle"] if violation and cause else outcomes.get(row.get("outcome"), "error")
+        trial = {"fault": job.plan.as_json() if job.plan else {"kind": "none"}, "outcome": outcome}
+        if outcome in ("inconclusive", "error"):
+            trial["message"] = "\n".join(explanation(row))
+        self.trials.append(trial | ({"finding": cause} if cause else {}))
+        if outcome == "error":
+            self.trials[-1]["evidence"] = self._keep_evidence(worker, row, f"error-{len(self.trials)}")
+        if violation and cause:
+            finding = self.findings.setdefault(cause, Finding(cause))
+            row["evidence"] = self._keep_evidence(worker, row, f"{cause}-{len(finding.sightings) + 1}")
+            finding.sightings.append(Sighting(job.plan, violation, row))
+            self._confirm(finding)
+        total = len(self.planned) + self.scope.controls
+        self._on_news(f"[{len(self.trials)}/{total}] {outcome}: {job.plan or 'no fault'}")
+
+    def _confirm(self, finding: Finding) -> None:
+        """Replays go first, so that an interrupted search has confirmed what it could."""
+        best = finding.best
+        if not best.replays_begun:
+            best.replays_begun = True
+            self._jobs.extendleft([_Job(best.plan, (finding, best))] * REPLAYS)
+
+    def _keep_evidence(self, worker: WorkerProcess, row: Json, name: str) -> str | None:
+        if not row.get("evidence"):
+            return None
+        kept = f"evidence/explore/{name[-200:]}"
+        try:
+            shutil.rmtree(self._results / kept, ignore_errors=True)
+            shutil.copytree(worker.results / row["evidence"], self._results / kept)
+        except OSError as error:
+            raise LastritesError(f"cannot write {self._results / kept}: {error}") from error
+        return kept

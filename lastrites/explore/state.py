@@ -1,0 +1,141 @@
+"""The state of a scenario's objects as flat observations, and what fault-free runs say that it should be."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from lastrites.history.entries import CANARY_PREFIX, Revision
+from lastrites.scenario.objects import HOLD
+from lastrites.scenario.stage import Stage
+
+# Such as {"Machine: count": 1, "Machine: spec.clusterName": ["workload"]}. A field has each object's value.
+State = dict[str, Any]
+
+COUNT, TERMINATING = "count", "terminating"
+END = "the end"
+
+_IN_EVERY_NAMESPACE = {("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")}
+_COMPARED_METADATA = ("name", "labels", "annotations")
+# Fault-free runs agree on these by chance, and a harmless retry changes them.
+_BOOKKEEPING = ("observedGeneration",)
+_UID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[\d.]*(Z|[+-]\d\d:\d\d)?")
+
+
+def takes_part(revision: Revision) -> bool:
+    """Whether an object belongs to the workload, and not to the harness or the cluster."""
+    names = [revision.key.name, *(each["name"] for each in revision.metadata.get("ownerReferences", []))]
+    return not (
+        revision.key.kind == "Event"
+        or (revision.key.kind, revision.key.name) in _IN_EVERY_NAMESPACE
+        or any(CANARY_PREFIX in name for name in names)
+    )
+
+
+def present(stage: Stage) -> list[Revision]:
+    return [each for each in stage.history.latest() if not each.deleted and takes_part(each)]
+
+
+def group_of(revision: Revision) -> str:
+    """Generated names differ from run to run, so objects are compared a kind at a time."""
+    return revision.key.kind + ("" if revision.key.place == "cluster" else f" ({revision.key.place})")
+
+
+def general(stage: Stage, text: str) -> str:
+    """The text without what is particular to this run."""
+    return _TIME.sub("<time>", _UID.sub("<uid>", text.replace(stage.id, "<id>")))
+
+
+def observe(stage: Stage) -> State:
+    counts: dict[str, int] = defaultdict(int)
+    values: dict[str, list[Any]] = defaultdict(list)
+    for revision in present(stage):
+        group, found = group_of(revision), stage.redactor.object(revision.object)
+        metadata = found["metadata"]
+        counts[f"{group}: {COUNT}"] += 1
+        if "deletionTimestamp" in metadata:
+            counts[f"{group}: {TERMINATING}"] += 1
+        found["metadata"] = {name: metadata[name] for name in _COMPARED_METADATA if name in metadata} | {
+            "finalizers": sorted(set(metadata.get("finalizers", [])) - {HOLD}),
+            "ownerReferences": sorted(each["kind"] for each in metadata.get("ownerReferences", [])),
+        }
+        for path, value in _leaves(found, ()):
+            plain = general(stage, value) if isinstance(value, str) else value
+            values[general(stage, f"{group}: {'.'.join(path)}")].append(plain)
+    return {**counts, **{name: sorted(each, key=json.dumps) for name, each in values.items()}}
+
+
+def _leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if isinstance(value, dict):
+        for name, each in value.items():
+            if name not in _BOOKKEEPING:
+                yield from _leaves(each, (*path, name))
+    elif isinstance(value, list):
+        for each in value:
+            # Conditions come in no fixed order.
+            named = isinstance(each, dict) and isinstance(each.get("type"), str)
+            yield from _leaves(each, (*path, each["type"]) if named else path)
+    else:
+        yield path, value
+
+
+@dataclass(frozen=True)
+class Difference:
+    observation: str
+    expected: Any
+    actual: Any
+
+    @property
+    def group(self) -> str:
+        return self.observation.partition(": ")[0]
+
+    @property
+    def aspect(self) -> str:
+        return self.observation.partition(": ")[2]
+
+    def is_surplus(self, aspect: str) -> bool:
+        return self.aspect == aspect and (self.actual or 0) > (self.expected or 0)
+
+    def __str__(self) -> str:
+        if self.aspect in (COUNT, TERMINATING):
+            return f"{self.observation} is {self.actual or 0}, not {self.expected or 0}"
+        actual, expected = (json.dumps(each) if each else "unset" for each in (self.actual, self.expected))
+        return f"{self.observation} is {actual}, not {expected}"
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The expected state after each step. With `masked` as None, only what `states` lists is compared."""
+
+    states: dict[str, State] = field(default_factory=dict)
+    masked: dict[str, list[str]] | None = None
+
+    @classmethod
+    def learn(cls, runs: Sequence[dict[str, State]]) -> "Reference":
+        """Whatever fault-free runs disagree on is masked."""
+        masked: dict[str, list[str]] = {}
+        steps = [step for step in runs[0] if all(step in run for run in runs)]
+        for step in steps:
+            states = [run[step] for run in runs]
+            names = {name for state in states for name in state}
+            masked[step] = sorted(
+                name for name in names if any(state.get(name) != states[0].get(name) for state in states)
+            )
+        return cls({step: runs[0][step] for step in steps}, masked)
+
+    def differences(self, step: str, actual: State) -> list[Difference]:
+        if step not in self.states:
+            return []
+        expected = self.states[step]
+        names = set(expected) if self.masked is None else {*expected, *actual} - set(self.masked[step])
+        found = [
+            Difference(name, expected.get(name), actual.get(name))
+            for name in sorted(names)
+            if (expected.get(name) or None) != actual.get(name)
+        ]
+        # When objects are missing or extra, their fields say nothing more.
+        miscounted = {each.group for each in found if each.aspect == COUNT}
+        return [each for each in found if each.group not in miscounted or each.aspect in (COUNT, TERMINATING)]

@@ -1,0 +1,19 @@
+"""A workload for `lastrites explore`: an ordinary life cycle, which knows of no bug."""
+
+from lastrites import Steps, eventually
+from subjects.cluster_api import ClusterApi
+
+
+def machineset(capi: ClusterApi, step: Steps) -> None:
+    """A MachineSet is created, provisioned, scaled to 0 and deleted."""
+    with step("a MachineSet is created, and its Machine is provisioned"):
+        machine_set = capi.machine_set(replicas=1)
+        eventually(machine_set.has_provisioned_machines(1))
+
+    with step("it is scaled to 0"):
+        machine_set.scale(0)
+        eventually(machine_set.has_machines(0))
+
+    with step("it is deleted"):
+        machine_set.delete()
+        eventually(machine_set.gone)
