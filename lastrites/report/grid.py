@@ -1,5 +1,6 @@
 """The scenario-by-version grid, which the page, the Markdown and the terminal each draw."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -106,3 +107,8 @@ def grids(rows: Sequence[Json]) -> list[Grid]:
 def affected_by_source(bug: Json) -> str:
     ranges = bug.get("affects") or []
     return "every version" if list(ranges) == [">=0"] else " or ".join(ranges) or "unknown"
+
+
+def is_web_address(url: str) -> bool:
+    """Whether it is safe to make a link of."""
+    return re.fullmatch(r"https?://[\w./:#?&=%+~@-]+", url) is not None

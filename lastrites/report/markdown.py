@@ -1,0 +1,95 @@
+"""summary.md, for a CI step summary or a comment on an upstream issue.
+
+Text from a cluster goes only into code spans and blocks, where it cannot link, mention or format.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from lastrites.kube.kinds import Json
+from lastrites.report.changes import Change, headline
+from lastrites.report.grid import SIGNS, Grid, affected_by_source, grids, is_web_address
+from lastrites.results.columns import Column, labels
+from lastrites.results.rows import explanation
+from lastrites.results.summary import MODEL_NOTE, shortened, totals
+from lastrites.results.verdict import FAILING
+from lastrites.text import printable
+
+_MOST_LINES = 12
+
+
+def markdown(rows: Sequence[Json], changes: Sequence[Change] | None = None) -> str:
+    lines = ["## lastrites", "", f"{totals(rows, 'verdict')}.", ""]
+    if any(row["subject"]["origin"] == "model" for row in rows):
+        lines += [MODEL_NOTE, ""]
+    if changes is not None:
+        lines += [headline(changes), "", *(f"- **{it.direction}**: {_code(it.text)}" for it in changes), ""]
+    for grid in grids(rows):
+        lines += table(grid)
+    return printable("\n".join([*lines, *_findings(rows)]))
+
+
+def table(grid: Grid) -> Iterator[str]:
+    yield from (f"### {_text(grid.subject)}", "", f"{_text(grid.setting)}.", "")
+    edges = any(line.edges for line in grid.lines)
+    headings = ["Scenario", *map(_text, grid.headings), *(["In these runs"] if edges else [])]
+    yield _row([*headings, "Known bug, range from the source"])
+    yield "|---" * (len(headings) + 1) + "|"
+    for line in grid.lines:
+        verdicts = [_verdict(row["verdict"]) if row else "not run" for row in line.cells]
+        changed = [_text("; ".join(line.edges))] if edges else []
+        scenario = _code(line.about["scenario"]).replace("|", r"\|")
+        yield _row([scenario, *verdicts, *changed, _bug(line.about.get("bug"))])
+    yield ""
+    for number, remark in grid.footnotes.values():
+        yield from (f"\\[{number}\\] {_code(remark)}", "")
+
+
+def _findings(rows: Sequence[Json]) -> Iterator[str]:
+    """What was found, once for each scenario and verdict: a comment holds only 65,536 characters."""
+    label = labels(rows)
+    told = {
+        (row["verdict"], row["subject"]["name"], row["scenario"]): row
+        for row in sorted(rows, key=lambda row: Column.of(row).order())
+        if row["verdict"] in (*FAILING, "reproduced")
+    }
+    for row in sorted(told.values(), key=lambda row: row["verdict"] not in FAILING):
+        said = "\n".join([label[Column.of(row)], *map(shortened, explanation(row)[:_MOST_LINES])])
+        if disputed := (row.get("bug") or {}).get("disputed"):
+            said += f"\ndisputed: {disputed}"
+        fence = _longer_than_any_in(said, 3)
+        yield f"<details><summary>{row['verdict']}: {_entities(row['scenario'])}</summary>"
+        yield from ("", f"{fence}text", said, fence, "", "</details>", "")
+
+
+def _verdict(verdict: str) -> str:
+    return f"{SIGNS[verdict]} " + (f"**{verdict}**" if verdict in FAILING else verdict)
+
+
+def _bug(bug: Json | None) -> str:
+    if not bug:
+        return ""
+    text = _text(affected_by_source(bug))
+    text = f"[{text}]({bug['url']})" if is_web_address(bug["url"]) else text
+    return text + (", disputed" if bug.get("disputed") else "")
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]|~$!#@]", r"\\\g<0>", _entities(text))
+
+
+def _entities(text: str) -> str:
+    return " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _code(text: str) -> str:
+    ticks, room = _longer_than_any_in(text, 1), " " if "`" in text else ""
+    return f"{ticks}{room}{' '.join(text.split())}{room}{ticks}"
+
+
+def _longer_than_any_in(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
