@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -138,6 +139,5 @@ class Job:
 
 def _relay(line: str) -> None:
     """Downloads and builds take minutes, so what a run says of them is passed on."""
-    _, mark, said = line.partition("lastrites: ")
-    if mark and said.startswith(("building", "downloading", "fetching", "still", "waiting")):
-        print(printable(mark + said), file=sys.stderr, flush=True)
+    if said := re.match(r"(?:collect.*?)?(lastrites: .*)", line):
+        print(printable(said[1]), file=sys.stderr, flush=True)

@@ -80,6 +80,8 @@ class Lane:
             caption = f"{len(beat.alike) + 1} {caption}" if beat.alike else caption
         elif entry["type"] == "revision" and beat.tone in ("plain", "trouble"):
             track, caption = self.tracks["events", ""], entry["object"].get("reason", "")
+        elif entry["type"] == "note":
+            caption = beat.text.partition(":")[0]
         if beat.tone == "witness":
             self.witnesses.append((at, beat))
         elif beat.number:

@@ -44,9 +44,10 @@ class Beat:
         if self.entry["type"] != "revision" or self.entry["key"]["kind"] == "Event" or self.entry["deleted"]:
             return f"{self.actor}: {self.text}" if self.actor else self.text
         found = self.entry["object"]
-        state = "terminating" if is_terminating(found) else "there"
+        state = "is terminating" if is_terminating(found) else "exists"
         held = f", with finalizers {', '.join(finalizers(found))}" if finalizers(found) else ""
-        return f"still {state}{held}. Its last change: {self.text}"
+        by = f", by {self.actor}" if self.actor else ""
+        return f"It {state}{held}. Last change{by}: {self.text}"
 
 
 @dataclass
@@ -116,7 +117,9 @@ class Story:
         self._latest[beat.about] = after
         life, fields = life_changes(before, after), field_changes(before, after) if before and after else ""
         beat.text = "; ".join(life) or fields or "written again"
-        if not life and beat.actor != SCENARIO:
+        # Controllers label and annotate all that they adopt, so that is news only after the first step.
+        marked = fields.startswith(("annotations.", "labels.")) and self.chapters[-1].number > 1
+        if not life and not marked and beat.actor != SCENARIO:
             beat.tone = "minor"
 
     def _write(self, beat: Beat, entry: Json) -> None:
