@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from lastrites.host import cache
@@ -13,16 +14,21 @@ SUITES = ROOT / "suites"
 
 
 def pytest_args(args: Sequence[str]) -> list[str]:
-    """pytest's arguments for the bundled suites, or those of them that `args` names as `suites/...`.
+    """pytest's arguments for the files that `args` names, or else for all the bundled suites.
 
-    No configuration of the working folder's own project applies.
+    `suites/...` always means a bundled one. No configuration of the working folder's own project applies.
     """
-    args = [str(ROOT / arg) if arg.startswith("suites/") else arg for arg in args]
-    named = any(arg.startswith(str(SUITES)) for arg in args)
-    fixed = [f"--config-file={os.devnull}", f"--rootdir={ROOT}", f"--confcutdir={ROOT}", "-plastrites.plugin"]
     return [
-        *fixed,
+        f"--config-file={os.devnull}",
+        f"--rootdir={ROOT}",
+        f"--confcutdir={ROOT}",
         f"--override-ini=cache_dir={cache.entry('pytest')}",
-        *([] if named else [str(SUITES)]),
-        *args,
+        "-plastrites.plugin.bundled",
+        "--no-header",
+        *(_located(arg, after=before) for before, arg in pairwise(["", *args])),
     ]
+
+
+def _located(arg: str, *, after: str) -> str:
+    bundled = arg.partition("/")[0] == SUITES.name and after not in ("--deselect", "--results", "-k")
+    return str(ROOT / arg) if bundled else arg

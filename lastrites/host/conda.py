@@ -27,7 +27,10 @@ class Package:
 
 def install(name: str, series: str = "") -> Package:
     """The package at its newest version within `series`, which is `1.34`, `1.34.3` or empty for any."""
-    version = resolve(name, series)
+    return install_exactly(name, resolve(name, series))
+
+
+def install_exactly(name: str, version: str) -> Package:
     folder = f"conda/{name}-{version}"
 
     def download(draft: Path) -> None:

@@ -8,16 +8,22 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
 from lastrites.errors import BadInput, BuildFailed, LastritesError
-from lastrites.host import cache, conda, progress
+from lastrites.host import cache, conda
 from lastrites.host.process import Process
+from lastrites.host.workspace import Workspace
 
 MINIMUM = "1.26.0"
+PACKAGE = "go-nocgo"
 BUILD_FLAGS = ("-trimpath", "-buildvcs=false", "-gcflags=all=-dwarf=false", "-ldflags=-s -w")
+_MACHINE_TROUBLE = re.compile(
+    r".*(no space left on device|disk quota exceeded|dial tcp|proxyconnect|signal: killed).*", re.IGNORECASE
+)
 
 
 def installed() -> tuple[Path, Version] | None:
@@ -30,7 +36,7 @@ def installed() -> tuple[Path, Version] | None:
     except OSError:
         return None
     number = re.search(r"go(\d+\.\d+(\.\d+)?)", answer.stdout)
-    return (Path(found), Version(number[1])) if number else None
+    return (Path(found).absolute(), Version(number[1])) if number else None
 
 
 @functools.cache
@@ -38,12 +44,12 @@ def toolchain(minimum: str = MINIMUM) -> Path:
     own = installed()
     if own and own[1] >= Version(minimum):
         return own[0]
-    package = conda.install("go-nocgo")
-    if Version(package.version) < Version(minimum):
-        raise BuildFailed(
-            f"Go {minimum} is needed, and conda-forge has only {package.version}: put one on PATH"
-        )
-    return package.program("go")
+    version = conda.resolve(PACKAGE)
+    if Version(version) < Version(minimum):
+        version = conda.versions(PACKAGE)[-1]  # the cached answer may be old
+    if Version(version) < Version(minimum):
+        raise BuildFailed(f"Go {minimum} is needed, and conda-forge has only {version}: put one on PATH")
+    return conda.install_exactly(PACKAGE, version).program("go")
 
 
 def run(*args: str, cwd: Path, failure: type[LastritesError] = LastritesError, doing: str) -> str:
@@ -51,6 +57,9 @@ def run(*args: str, cwd: Path, failure: type[LastritesError] = LastritesError, d
     output, code = _attempt(toolchain(), args, cwd)
     if code and (needed := re.search(r"requires go >= (\d+\.\d+(\.\d+)?)", output)):
         output, code = _attempt(toolchain(needed[1]), args, cwd)
+    if code and (trouble := _MACHINE_TROUBLE.search(output)):
+        # That says nothing about the code, so it must not pass for a commit that does not build.
+        raise LastritesError(f"{doing} failed: {trouble[0].strip()}")
     if code:
         lines = [line for line in output.splitlines() if not line.startswith("go: downloading")]
         raise failure("\n".join([f"{doing} failed. `go {args[0]}` ended with:", *lines[-20:]]))
@@ -62,11 +71,15 @@ def _attempt(go: Path, args: tuple[str, ...], cwd: Path) -> tuple[str, int]:
     env = {name: value for name, value in os.environ.items() if name not in ("GOROOT", "GOOS", "GOARCH")}
     env |= {"CGO_ENABLED": "0", "GOWORK": "off"}
     lines: list[str] = []
-    process = Process("go", [go, *args], cwd=cwd, env=env, on_line=lines.append)
-    try:
-        code = process.wait()
-    finally:
-        process.kill()
+    with closing(Workspace()) as scratch:  # a killed Go would leave its own, which is large
+        env.setdefault("GOTMPDIR", str(scratch.path))
+        process = Process("go", [go, *args], cwd=cwd, env=env, on_line=lines.append)
+        try:
+            code = process.wait()
+        finally:
+            process.kill()
+    if code < 0:
+        raise LastritesError(f"`go {args[0]}` was killed by signal {-code}")
     return "\n".join(lines), code
 
 
@@ -121,8 +134,4 @@ def build(what: str, package: str, module: Path, output: Path, *, resolve: bool 
 def rebuilt(name: str, source: Path, compile_into: Callable[[Path], None]) -> Path:
     """A lasting folder for a build from source. Go runs each time, as it knows best what is stale."""
     entry = f"source/{name}-{hashlib.sha256(bytes(source)).hexdigest()[:12]}"
-    doing = f"building {name} from {source}"
-    with cache.locked(entry, doing), progress.working(doing):
-        cache.entry(entry).mkdir(exist_ok=True)
-        compile_into(cache.entry(entry))
-    return cache.entry(entry)
+    return cache.refreshed(entry, f"building {name} from {source}", compile_into)

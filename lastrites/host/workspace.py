@@ -3,22 +3,48 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from lastrites.host import reaper
+from lastrites.errors import LastritesError
+from lastrites.host import occupancy, reaper
 
 PREFIX = "lastrites-run-"
+VARIABLE = "LASTRITES_WORKSPACE"
+
+_open: list[Path] = []
+
+
+def mark() -> dict[str, str]:
+    """For a child's environment: how `lastrites clean` knows it for ours if the reaper was killed too."""
+    return {VARIABLE: str(_open[0])} if _open else {}
 
 
 class Workspace:
     def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix=f"{PREFIX}{os.getpid()}-"))
+        with _explained():
+            self.path = Path(tempfile.mkdtemp(prefix=f"{PREFIX}{os.getpid()}-"))
+            self._occupation = occupancy.occupy(self.path)
         self._removal = ("rm", "-rf", str(self.path))
         reaper.run_at_exit(*self._removal)
+        _open.append(self.path)
 
     def folder(self, purpose: str) -> Path:
-        return Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=self.path))
+        with _explained():
+            return Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=self.path))
 
     def close(self) -> None:
-        shutil.rmtree(self.path, ignore_errors=True)
-        reaper.forget_command(*self._removal)
+        if self.path in _open:
+            _open.remove(self.path)
+            shutil.rmtree(self.path, ignore_errors=True)
+            reaper.forget_command(*self._removal)
+            os.close(self._occupation)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LastritesError(f"cannot make a temporary folder: {error}. TMPDIR moves it.") from error
