@@ -141,10 +141,7 @@ class DeletionContract:
 
         with step("it is created again, and then the collector catches up"):
             new = under_test.submit()
-            # A controller may rightly retry until the old dependents have gone, and so never be quiet.
-            stage.wait(
-                lambda: stage.history.quiet_seconds >= stage.subject.quiet_seconds, stage.retry_seconds
-            )
+            under_test._await_quiet()
             slow.release()
 
         with step("the new object is served as the old one was"):

@@ -13,7 +13,7 @@ from lastrites.kube.kinds import CRD, NAMESPACE, dig
 from lastrites.kube.manifests import Manifest, read_manifests
 from lastrites.scenario.conditions import Condition
 from lastrites.scenario.objects import Object
-from lastrites.subject import Build, Choice
+from lastrites.subject import Build, Choice, Footprint
 
 Words = str | Path | Sequence[str | Path]
 
@@ -87,11 +87,22 @@ class Declaration:
         return Files(folder, crds, sample, [each for each in objects if each is not sample])
 
 
+def footprint(build: Build) -> Footprint:
+    crds = build.details.crds
+    return (
+        Footprint(installs=crds)
+        if build.command
+        else Footprint(expects=[crd["metadata"]["name"] for crd in crds])
+    )
+
+
 def _crds(path: Path) -> list[Manifest]:
     found = [each for file in _yaml_files(path) for each in read_manifests(file)]
     for each in found:
         if each["kind"] != CRD.name:
             raise BadInput(f"{each.origin}: crds= takes only CustomResourceDefinitions, not a {each['kind']}")
+        if not each["metadata"].get("name"):
+            raise BadInput(f"{each.origin}: the {CRD.name} has no metadata.name")
     if not found:
         raise BadInput(f"{path} holds no CustomResourceDefinition")
     return found

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from lastrites.own.declaration import Declaration, Words
+from lastrites.own.declaration import Declaration, Words, footprint
 from lastrites.own.world import Operator
 from lastrites.plugin.scenarios import subject_fixture
 from lastrites.scenario.cluster import Cluster
@@ -57,7 +57,14 @@ def declare_subject(
         keeps=[keeps] if isinstance(keeps, str) else keeps,
         timeout_seconds=timeout_seconds,
     )
-    subject = Subject(name, declaration.obtain, Choice("folder", path=folder), quiet_seconds, retry_seconds)
+    subject = Subject(
+        name,
+        declaration.obtain,
+        Choice("folder", path=folder),
+        quiet_seconds,
+        retry_seconds,
+        footprint=footprint,
+    )
 
     def start(lastrites_stage: Stage, cluster: Cluster) -> Operator:
         """A controller declared with lastrites.declare_subject, started afresh for this scenario."""

@@ -18,6 +18,7 @@ class Lineage:
         self._cluster, self._actor = cluster, actor
         self._samples: set[Key] = set()
         self._turn = ""
+        self._deleted: set[str] = set()
         self._by_uid: dict[str, str | None] = {}
         self._stated: dict[Key, str] = {}
         self._inferred: dict[Key, str] = {}
@@ -55,7 +56,8 @@ class Lineage:
         metadata, uid = revision.metadata, revision.metadata["uid"]
         if revision.key in self._samples:
             self._by_uid[uid] = revision.key.name
-            if revision.deleted or "deletionTimestamp" in metadata:
+            if (revision.deleted or "deletionTimestamp" in metadata) and uid not in self._deleted:
+                self._deleted.add(uid)
                 self._turn = revision.key.name
             return
         owners = (self._by_uid.get(owner["uid"]) for owner in metadata.get("ownerReferences", []))

@@ -1,11 +1,12 @@
 """What a scenario about a user's own controller works with."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 
 from lastrites.history.entries import Log, Note
 from lastrites.kube.api import tolerating
+from lastrites.kube.discovery import FAILURES, Discovery, stream
 from lastrites.kube.kinds import NAMESPACE, Json, dig
 from lastrites.kube.manifests import Manifest, blaming
 from lastrites.own.declaration import Declaration, Files
@@ -63,9 +64,9 @@ class Operator:
         self.controller.start()
         # What the controller makes once, for all samples, it makes for this canary: that is no leak.
         stage.canaries.append(self._canary)
-        stage.prove_alive()
-        stage.act(Note(f"{self.name} is at work"))
-        settle(canary=False)
+        settle()
+        if not stage.build.command:
+            self._watch_what_it_has_made()
 
     @contextmanager
     def _crds_installed(self) -> Iterator[None]:
@@ -126,13 +127,37 @@ class Operator:
     def _canary(self, name: str) -> Condition:
         namespace = self.cluster.plane.api.get(NAMESPACE, self.cluster.namespace)
         if not self.kind.namespaced or dig(namespace, "status", "phase") == "Active":
-            return self.reconciled(self._submit(name, {}))
+            return self._send_canary(name)
         # Nothing can be made in a namespace that is being deleted, so a weaker sign of life must do.
         return Condition(
             f"{self.name} is still ready",
             lambda moment: not self._stage.build.command or bool(self._ready()),
             lambda moment: [Fact(f"{self.name} is no longer ready")],
         )
+
+    def _send_canary(self, name: str) -> Condition:
+        """With quiet before and after, so that what is made for it is not taken for a sample's."""
+        stage = self._stage
+        self._await_quiet()
+        done = self.reconciled(self._submit(name, {}))
+        if not stage.build.command and not stage.wait(lambda: done.holds(stage.history.now), stage.retry_seconds):
+            self._watch_what_it_has_made()
+        eventually(done)
+        stage.act(Note(f"{self.name} has answered a canary"))
+        return done
+
+    def _await_quiet(self) -> None:
+        """A controller that is retrying is never quiet, so wait for one retry interval at most."""
+        stage = self._stage
+        stage.wait(lambda: stage.history.quiet_seconds >= stage.quiet_seconds, stage.quiet_seconds + stage.retry_seconds)
+
+    def _watch_what_it_has_made(self) -> None:
+        """An installed controller does not write through the proxy, so its kinds must be searched for."""
+        api, recorder = self.cluster.plane.api, self.cluster.recorder
+        for kind in Discovery(api).stored_kinds:
+            with suppress(*FAILURES):
+                if any(recorder.owns(kind, each) for each in stream(api, kind, self.cluster.namespace)):
+                    self.cluster.watch(kind)
 
 
 def _fresh(manifest: Json, name: str | None = None) -> Json:

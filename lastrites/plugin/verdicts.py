@@ -18,6 +18,7 @@ from lastrites.scenario.lab import Lab
 from lastrites.scenario.outcomes import Symptom, WrongState
 from lastrites.scenario.stage import Stage
 from lastrites.text import printable
+from lastrites.why.scenario import explain_scenario
 
 ROW = pytest.StashKey[Json]()
 _SECONDS = pytest.StashKey[float]()
@@ -135,6 +136,8 @@ def _save_evidence(row: Json, stage: Stage, error: BaseException | None) -> None
         for cluster in stage.clusters.values():
             with contextlib.suppress(LastritesError):
                 cluster.recorder.catch_up()
+        if why := _why(stage):
+            row["why"] = why
     facts = error.found if isinstance(error, WrongState) else []
     folder = f"evidence/{file_name(row['subject']['name'])}/{file_name(row['scenario'])}"
     try:
@@ -143,6 +146,13 @@ def _save_evidence(row: Json, stage: Stage, error: BaseException | None) -> None
         row["evidence"] = folder
     except LastritesError as failure:
         row.update(verdict="error", outcome="broken", message=f"the evidence was lost: {failure}")
+
+
+def _why(stage: Stage) -> list[str]:
+    try:
+        return explain_scenario(stage)
+    except Exception as error:  # an explanation must never cost a verdict
+        return [stage.redactor.text(f"could not be worked out: {error!r}")]
 
 
 def _conform(report: pytest.TestReport, item: pytest.Item) -> None:

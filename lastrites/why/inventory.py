@@ -1,0 +1,63 @@
+"""The objects that could be seen, indexed by how they are tied together, and what could not be seen."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal
+
+from lastrites.why.items import Item, OwnerReference, type_of
+
+OwnerState = Literal["present", "gone", "replaced", "unseen"]
+
+
+class Inventory:
+    def __init__(self) -> None:
+        self.items: dict[str, Item] = {}  # by UID
+        self.unseen: dict[str, str] = {}  # why, by what
+        self.complete: set[str] = set()  # the types of which no object that matters was missed
+        self.absent: set[str] = set()  # the UIDs of owners that are known not to exist, besides
+        self.dependents: dict[str, list[Item]] = defaultdict(list)  # by the owner's UID
+        self.blockers: dict[str, list[Item]] = defaultdict(list)  # likewise
+        self.contents: dict[str, list[Item]] = defaultdict(list)  # by namespace
+        self.instances: dict[str, list[Item]] = defaultdict(list)  # by the name that their CRD has
+        self._named: dict[tuple[str, str, str], Item] = {}
+
+    def add(self, item: Item) -> Item:
+        if item.uid not in self.items:
+            self.items[item.uid] = self._named[item.type, item.namespace, item.name] = item
+            self.contents[item.namespace].append(item)
+            self.instances[f"{item.kind.plural}.{item.kind.group}"].append(item)
+            for uid, blocks in {owner.uid: owner.blocks for owner in item.owners}.items():
+                self.dependents[uid].append(item)
+                if blocks:
+                    self.blockers[uid].append(item)
+        return self.items[item.uid]
+
+    @property
+    def terminating(self) -> list[Item]:
+        return [item for item in self.items.values() if item.deleted_at]
+
+    def named(self, type: str, namespace: str, name: str) -> Item | None:
+        """In that namespace, or cluster-wide."""
+        return self._named.get((type, namespace, name)) or self._named.get((type, "", name))
+
+    def state_of(self, owner: OwnerReference, dependent: Item) -> OwnerState:
+        type = type_of(owner.group, owner.kind)
+        if owner.uid in self.items:
+            return "present"
+        if self.named(type, dependent.namespace, owner.name):
+            return "replaced"
+        return "gone" if type in self.complete or owner.uid in self.absent else "unseen"
+
+    def owners(self, item: Item) -> list[Item]:
+        """Those that are present, the controlling one first."""
+        references = sorted(item.owners, key=lambda owner: not owner.controls)
+        return [self.items[owner.uid] for owner in references if owner.uid in self.items]
+
+    def with_ancestors(self, items: Iterable[Item]) -> list[Item]:
+        found = list(items)
+        seen = set(found)
+        for item in found:
+            fresh = [owner for owner in self.owners(item) if owner not in seen]
+            seen.update(fresh)
+            found += fresh
+        return found
