@@ -140,7 +140,9 @@ class Operator:
         stage = self._stage
         self._await_quiet()
         done = self.reconciled(self._submit(name, {}))
-        if not stage.build.command and not stage.wait(lambda: done.holds(stage.history.now), stage.retry_seconds):
+        if not stage.build.command and not stage.wait(
+            lambda: done.holds(stage.history.now), stage.retry_seconds
+        ):
             self._watch_what_it_has_made()
         eventually(done)
         stage.act(Note(f"{self.name} has answered a canary"))
@@ -149,7 +151,10 @@ class Operator:
     def _await_quiet(self) -> None:
         """A controller that is retrying is never quiet, so wait for one retry interval at most."""
         stage = self._stage
-        stage.wait(lambda: stage.history.quiet_seconds >= stage.quiet_seconds, stage.quiet_seconds + stage.retry_seconds)
+        stage.wait(
+            lambda: stage.history.quiet_seconds >= stage.quiet_seconds,
+            stage.quiet_seconds + stage.retry_seconds,
+        )
 
     def _watch_what_it_has_made(self) -> None:
         """An installed controller does not write through the proxy, so its kinds must be searched for."""

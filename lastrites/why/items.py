@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from lastrites.kube.kinds import POD, Json, Kind, dig
+from lastrites.kube.kinds import NAMESPACE, POD, Json, Kind, dig
 
 _PAUSE = re.compile(r"(?:^|[/.-])(?:paused?|suspend(?:ed)?)(?:$|[.-])", re.IGNORECASE)
 
@@ -103,6 +103,10 @@ class Item:
                 for each in _maps(dig(whole, "spec", "volumes"))
             )
             self.claims = tuple((self.namespace, name) for name in names if name and self.node)
+        elif self.kind == NAMESPACE and self.deleted_at:
+            # `kubernetes` stands for its content, which is explained object by object.
+            others = (name for name in dig(whole, "spec", "finalizers") or [] if name != "kubernetes")
+            self.finalizers = {name: [] for name in others} | self.finalizers
         elif self.type == "PersistentVolume" and (claim := dig(whole, "spec", "claimRef")):
             self.claims = ((claim.get("namespace", ""), claim.get("name", "")),)
 
