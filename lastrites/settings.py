@@ -7,6 +7,17 @@ from lastrites.subject import Choice
 
 
 @dataclass(frozen=True)
+class KindSettings:
+    """The options of pytest-kind's plugin."""
+
+    name: str | None = None
+    keep: bool = False
+    image: str | None = None
+    binary: Path | None = None
+    kubectl: Path | None = None
+
+
+@dataclass(frozen=True)
 class Settings:
     backend: str = "embedded"
     kubernetes: str | None = None
@@ -14,3 +25,8 @@ class Settings:
     flags: dict[str, tuple[str, ...]] = field(default_factory=dict)  # extra ones, by subject
     results: Path = Path("results")
     worker: str = ""  # the xdist worker's id
+    kind: KindSettings = KindSettings()
+    kubeconfig: Path | None = None
+    seed_kubeconfig: Path | None = None
+    disposable: bool = False
+    webhook_host: str | None = None

@@ -1,11 +1,15 @@
 """The back end that the settings name."""
 
+from importlib import import_module
+
 from lastrites.backends.backend import Backend
-from lastrites.backends.embedded import Embedded
 from lastrites.settings import Settings
 
-BACKENDS: dict[str, type[Backend]] = {"embedded": Embedded}
+# Each is in the module of its name, which is imported only if it is chosen.
+BACKENDS = {"embedded": "Embedded", "kind": "KindBackend", "existing": "Existing"}
 
 
 def choose_backend(settings: Settings) -> Backend:
-    return BACKENDS[settings.backend](settings)
+    module = import_module(f"lastrites.backends.{settings.backend}")
+    backend: Backend = getattr(module, BACKENDS[settings.backend])(settings)
+    return backend

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from lastrites import timeouts
+from lastrites.errors import LastritesError
 from lastrites.history.history import Tap
 from lastrites.host.keys import Authority
 from lastrites.kube.api import Api, Refused, tolerating
@@ -18,6 +19,7 @@ from lastrites.proxy.server import Proxy
 # On everything that the harness creates. Its value names the scenario, or is `set-up`.
 OWNER_LABEL = "lastrites/owner"
 SET_UP = "set-up"
+NAMESPACE_PREFIX = "lastrites-"
 
 
 class Plane(ABC):
@@ -32,6 +34,8 @@ class Plane(ABC):
     sees_every_writer = False
     #: The address at which the API server reaches this machine.
     webhook_host = "127.0.0.1"
+    #: Why it does not, once a subject has found that out.
+    webhook_failure: LastritesError | None = None
 
     def __init__(self, place: str, folder: Path, tap: Tap) -> None:
         self.place, self.folder, self.tap = place, folder, tap
@@ -50,6 +54,15 @@ class Plane(ABC):
     def await_builtin_controllers(self) -> None:
         """Return once the garbage collector follows every kind that `install_crds` has installed."""
 
+    def await_collected(self, samples: Sequence[Json]) -> None:  # noqa: B027
+        """Prove that a collector which was running before the CRDs came follows these objects' kinds."""
+
+    def admit_fake_nodes(self) -> None:  # noqa: B027
+        """Raise NotApplicable if fake Nodes could do harm here."""
+
+    def admit_balancers(self) -> None:  # noqa: B027
+        """Raise NotApplicable if a LoadBalancer Service could get a real balancer here."""
+
     def check(self) -> None:
         self.proxy.check()
 
@@ -59,9 +72,7 @@ class Plane(ABC):
     def _connect(self, connection: Connection) -> None:
         self.api = Api(connection)
         self._closing.callback(self.api.close)
-        said = self.api.request("GET", "/version")["gitVersion"]
-        found = re.search(r"\d+\.\d+\.\d+", said)
-        self.version = found[0] if found else said
+        self.version = server_version(self.api)
         self.proxy = Proxy(self.place, connection, self.authority, self.folder)
         self._closing.callback(self.proxy.close)
 
@@ -104,6 +115,12 @@ class Plane(ABC):
             return f"the CRD {crd['metadata']['name']} is still not served: {reasons or 'no reason given'}"
 
         timeouts.poll(served, timeouts.CONTROLLER_START, complaint)
+
+
+def server_version(api: Api) -> str:
+    said: str = api.request("GET", "/version")["gitVersion"]
+    found = re.search(r"\d+\.\d+\.\d+", said)
+    return found[0] if found else said
 
 
 def stored_kind(crd: Json) -> Kind:

@@ -11,6 +11,7 @@ import pytest
 from lastrites import timeouts
 from lastrites.backends.choose import BACKENDS
 from lastrites.errors import BadInput
+from lastrites.plugin.backend_options import with_backend_options
 from lastrites.settings import Settings
 from lastrites.subject import Choice
 from lastrites.versions import as_kubernetes
@@ -22,6 +23,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     option = parser.getgroup("lastrites").addoption
     option("--backend", choices=list(BACKENDS), default="embedded", help="where the cluster comes from")
     option("--kubernetes", metavar="VERSION", help="the control plane's version; 1.34 is its newest patch")
+    # --kubeconfig and the options for kind belong to pytest-kind's plugin.
+    option("--seed-kubeconfig", metavar="FILE", help="a second existing cluster, to be the standalone seed")
+    option(
+        "--disposable",
+        action="store_true",
+        help="nobody depends on this existing cluster, so it may have fake Nodes beside its real ones",
+    )
+    option("--webhook-host", metavar="HOST", help="the name or address at which the API server reaches us")
     option(
         "--subject",
         action="append",
@@ -88,7 +97,7 @@ def _settings(config: pytest.Config) -> Settings:
     results = folder / Path(option.results).expanduser()
     if results.exists() and not results.is_dir():
         raise BadInput(f"--results {option.results} is a file, not a folder")
-    return Settings(
+    settings = Settings(
         backend=option.backend,
         kubernetes=option.kubernetes and as_kubernetes(option.kubernetes),
         choices=choices,
@@ -96,6 +105,7 @@ def _settings(config: pytest.Config) -> Settings:
         results=results,
         worker=getattr(config, "workerinput", {}).get("workerid", ""),
     )
+    return with_backend_options(settings, config)
 
 
 def _pairs(option: str, values: list[str]) -> Iterator[tuple[str, str]]:

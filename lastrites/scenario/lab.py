@@ -13,7 +13,7 @@ from lastrites.errors import LastritesError, NotApplicable
 from lastrites.history.history import Tap
 from lastrites.host.workspace import Workspace
 from lastrites.settings import Settings
-from lastrites.subject import KUBERNETES, Build, Choice, Identity, Subject
+from lastrites.subject import KUBERNETES, Build, Choice, Footprint, Identity, Subject
 
 T = TypeVar("T")
 
@@ -34,9 +34,13 @@ class Lab:
     def prepare(self, subjects: Iterable[Subject]) -> None:
         """Download and build first, so that a bad version stops the run before any scenario."""
         self.kubernetes = self.backend.prepare()
+        footprints: dict[str, dict[str, Footprint]] = {"cluster": {}}
         for subject in subjects:
             build, extra = subject.obtain(self.choice(subject)), self.settings.flags.get(subject.name, ())
             self.builds[subject.name] = replace(build, flags=(*build.flags, *extra))
+            for place in self._places(subject):
+                footprints.setdefault(place, {})[subject.name] = subject.footprint(build)
+        self.kubernetes = self.backend.open(footprints, self.workspace) or self.kubernetes
 
     def choice(self, subject: Subject) -> Choice:
         return self.settings.choices.get(subject.name, subject.default)
@@ -63,9 +67,9 @@ class Lab:
                 self.evict()
                 del self._planes[place]
                 plane.close()
-        self._launch("cluster")
-        if subject.needs_seed and self.backend.has_seed:
-            self._launch("seed")
+        self.backend.admit(subject.name)
+        for place in self._places(subject):
+            self._launch(place)
 
     def plane(self, place: str = "cluster") -> Plane:
         if place == "seed" and not self.backend.has_seed:
@@ -89,9 +93,13 @@ class Lab:
     def close(self) -> None:
         with ExitStack() as closing:
             closing.callback(self.workspace.close)
+            closing.callback(self.backend.close)
             for plane, _ in self._planes.values():
                 closing.callback(plane.close)
             closing.callback(self.evict)
+
+    def _places(self, subject: Subject) -> list[str]:
+        return ["cluster", "seed"] if subject.needs_seed and self.backend.has_seed else ["cluster"]
 
     def _launch(self, place: str) -> None:
         if place in self._planes:

@@ -2,16 +2,26 @@
 
 from fakes.cloud import Cloud
 from lastrites import Cluster, Controller
+from lastrites.kube.kinds import SERVICE, Json
 from lastrites.plugin.scenarios import subject_fixture
 from lastrites.scenario.stage import Stage
-from lastrites.subject import Choice, Subject
+from lastrites.subject import Choice, Footprint, Subject
 from subjects.cloud_provider.build import DEFAULT, MODULE, obtain
-from subjects.cloud_provider.world import CloudProvider, Service
+from subjects.cloud_provider.world import CLEANUP_FINALIZER, CloudProvider, Service
 
 __all__ = ["RESYNC_SECONDS", "CloudProvider", "Service"]
 
 NAME = "cloud-provider"
 RESYNC_SECONDS = 30
+
+
+def _is_managed(service: Json) -> bool:
+    """The manager also cleans up after a Service that used to be of this type."""
+    finalizers = service["metadata"].get("finalizers", [])
+    return service["spec"].get("type") == "LoadBalancer" or CLEANUP_FINALIZER in finalizers
+
+
+_FOOTPRINT = Footprint(acts_on={SERVICE: _is_managed}, rival_lease="cloud-controller-manager")
 
 SUBJECT = Subject(
     NAME,
@@ -21,6 +31,7 @@ SUBJECT = Subject(
     retry_seconds=5,
     module=MODULE,
     needs_builtin_controllers=False,
+    footprint=lambda build: _FOOTPRINT if build.command else Footprint(),
 )
 
 
@@ -29,6 +40,7 @@ def provider(lastrites_stage: Stage, cluster: Cluster) -> CloudProvider:
     """A manager of the scenario's own: an older one's resync could set off the reported bug by itself."""
     stage, proxy = lastrites_stage, cluster.plane.proxy
     stage.needs_own_subject("see and hold the calls to the cloud")
+    cluster.plane.admit_balancers()
     cloud = Cloud(stage)
     stage.closing.callback(cloud.server.close)
     stage.checks.append(cloud.server.check)

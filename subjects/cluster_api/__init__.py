@@ -9,12 +9,20 @@ from lastrites.plugin.scenarios import subject_fixture
 from lastrites.scenario.stage import Stage
 from lastrites.subject import Choice, Subject
 from subjects.cluster_api.build import DEFAULT, MODULE, obtain
-from subjects.cluster_api.manager import NAME, start_manager
+from subjects.cluster_api.manager import NAME, footprint, start_manager
 from subjects.cluster_api.world import ClusterApi
 
 __all__ = ["ClusterApi"]
 
-SUBJECT = Subject(NAME, obtain, Choice("release", DEFAULT), quiet_seconds=0.3, retry_seconds=5, module=MODULE)
+SUBJECT = Subject(
+    NAME,
+    obtain,
+    Choice("release", DEFAULT),
+    quiet_seconds=0.3,
+    retry_seconds=5,
+    module=MODULE,
+    footprint=footprint,
+)
 
 
 @subject_fixture(SUBJECT)

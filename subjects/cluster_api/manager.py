@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from fakes.providers import provider_crds
+from fakes.providers import FAKE_CONFIG, FAKE_MACHINE, provider_crds
 from lastrites import Controller, timeouts
-from lastrites.backends.plane import Plane, stored_kind
+from lastrites.backends.plane import OWNER_LABEL, Plane, stored_kind
 from lastrites.errors import LastritesError
 from lastrites.host.ports import on_free_port
 from lastrites.kube.api import Refused
 from lastrites.kube.kinds import CRD, Json, dig
 from lastrites.scenario.stage import Stage
+from lastrites.subject import Build, Footprint
 from subjects.cluster_api.build import Manifests
 from subjects.cluster_api.contract import Contract
 
@@ -27,6 +28,13 @@ class Manager:
     contract: Contract
 
 
+def footprint(build: Build) -> Footprint:
+    providers = provider_crds("v1beta2")  # their names are the same under either contract
+    if not build.command:
+        return Footprint(installs=providers, expects=[_MACHINES])
+    return Footprint(installs=[*build.details.crds, *providers, *map(_renamed, build.details.webhooks)])
+
+
 @contextmanager
 def start_manager(stage: Stage) -> Iterator[Manager]:
     plane, manifests = stage.lab.plane(), stage.build.details
@@ -36,10 +44,13 @@ def start_manager(stage: Stage) -> Iterator[Manager]:
         yield Manager(Controller(NAME, (), stage.lab.tap, ready=lambda: True), contract)
         return
 
+    if plane.webhook_failure:  # one long wait is enough
+        raise plane.webhook_failure
     assert isinstance(manifests, Manifests)
     contract = _contract(next(crd for crd in manifests.crds if crd["metadata"]["name"] == _MACHINES))
     plane.install_crds([*manifests.crds, *provider_crds(contract.version)])
     plane.start_builtin_controllers()
+    _await_collector(stage, plane, contract)
     certificates = stage.lab.workspace.folder("webhook")
     plane.authority.issue(certificates, plane.webhook_host)
 
@@ -83,13 +94,38 @@ def _contract(machine_crd: Json | None) -> Contract:
     return Contract(stored_kind(machine_crd).api_version.rpartition("/")[2])
 
 
+def _await_collector(stage: Stage, plane: Plane, contract: Contract) -> None:
+    """A collector that knew these kinds in an earlier run watches each again only after a back-off.
+
+    This comes before the manager starts, which would give the samples finalizers.
+    """
+    samples = [
+        FAKE_MACHINE.manifest("sample", spec={}),
+        FAKE_CONFIG.manifest("sample", spec={}),
+        contract.machine_manifest("sample", "sample"),
+        *(
+            contract.group_manifest(kind, "sample", "sample", 0)
+            for kind in ("MachineSet", "MachineDeployment")
+        ),
+    ]
+    for each in samples:
+        each["metadata"]["namespace"] = stage.clusters["cluster"].namespace
+    plane.await_collected(samples)
+
+
+def _renamed(configuration: Json) -> Json:
+    return copy.deepcopy(configuration) | {"metadata": {"name": f"lastrites-{NAME}"}}
+
+
 def _pointed_at(plane: Plane, port: int, configuration: Json) -> Json:
     """Upstream's configuration, with our address in place of its Service."""
-    configuration = copy.deepcopy(configuration)
-    configuration["metadata"] = {"name": f"lastrites-{NAME}"}
+    configuration = _renamed(configuration)
+    host = f"[{plane.webhook_host}]" if ":" in plane.webhook_host else plane.webhook_host
     for webhook in configuration["webhooks"]:
-        url = f"https://{plane.webhook_host}:{port}{webhook['clientConfig']['service']['path']}"
+        url = f"https://{host}:{port}{webhook['clientConfig']['service']['path']}"
         webhook["clientConfig"] = {"url": url, "caBundle": plane.authority.bundle}
+        # What a killed run leaves must stand in nobody's way.
+        webhook["namespaceSelector"] = {"matchExpressions": [{"key": OWNER_LABEL, "operator": "Exists"}]}
     return configuration
 
 
@@ -118,8 +154,11 @@ def _await_webhooks(stage: Stage, plane: Plane, contract: Contract) -> None:
             trouble = refusal.message
             return False
 
-    timeouts.poll(
-        defaulted,
-        timeouts.ASSERTION,
-        lambda: f"the API server has not reached Cluster API's webhook at {plane.webhook_host}: {trouble}",
-    )
+    def complaint() -> str:
+        text = f"the API server has not reached Cluster API's webhook at {plane.webhook_host}: {trouble}"
+        if not plane.sees_every_writer:
+            text += "\n--webhook-host sets the address at which the API server reaches this machine."
+            plane.webhook_failure = LastritesError(text)
+        return text
+
+    timeouts.poll(defaulted, timeouts.ASSERTION, complaint)

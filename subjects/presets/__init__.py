@@ -7,7 +7,7 @@ from lastrites import Cluster
 from lastrites.plugin.scenarios import subject_fixture
 from lastrites.scenario.stage import Stage
 from lastrites.subject import Choice, Subject
-from subjects.presets.controllers import make_controllers, obtain
+from subjects.presets.controllers import footprint, make_controllers, obtain
 from subjects.presets.world import TOPOLOGIES, Presets
 
 __all__ = ["TOPOLOGIES", "Presets"]
@@ -22,6 +22,7 @@ SUBJECT = Subject(
     needs_builtin_controllers=False,
     needs_seed=True,
     secret_fields={PRESET.name: ("spec",)},
+    footprint=footprint,
 )
 
 

@@ -11,9 +11,10 @@ from fakes.presets import MODELLED_VERSION
 from lastrites import Controller, bundle
 from lastrites.backends.plane import Plane
 from lastrites.errors import BadInput
+from lastrites.kube.kinds import Json
 from lastrites.kube.manifests import load_manifests
 from lastrites.scenario.stage import Stage
-from lastrites.subject import Build, Choice
+from lastrites.subject import Build, Choice, Footprint
 
 _MODEL = (sys.executable, "-P", "-m", "fakes.presets")
 
@@ -31,6 +32,16 @@ def obtain(choice: Choice) -> Build:
     )
 
 
+def footprint(build: Build) -> Footprint:
+    if build.command:
+        return Footprint(installs=_crds())
+    return Footprint(expects=[crd["metadata"]["name"] for crd in _crds()])
+
+
+def _crds() -> list[Json]:
+    return load_manifests(bundle.ROOT / "crds" / "presets.yaml")
+
+
 @dataclass(frozen=True)
 class Controllers:
     synchronizer: Controller
@@ -46,7 +57,7 @@ def make_controllers(stage: Stage, planes: list[Plane]) -> Iterator[Controllers]
     build = stage.build
     if build.command:
         for plane in planes:
-            plane.install_crds(load_manifests(bundle.ROOT / "crds" / "presets.yaml"))
+            plane.install_crds(_crds())
 
     def controller(name: str, role: str, reaches: list[Plane]) -> Controller:
         kubeconfigs: list[Path] = [plane.proxy.kubeconfig(name) for plane in reaches]
