@@ -32,8 +32,8 @@ def main(args: list[str]) -> int:
     listed = _find(options.scenario, collect(rest))
     subject = listed.scenario.subject
     check_subject_names(settings, subject_names())
-    if subject is KUBERNETES and (options.kubernetes or settings.backend == "existing"):
-        raise BadInput("this scenario is bisected over Kubernetes, so no one cluster or version can be given")
+    if subject is KUBERNETES and (options.kubernetes or settings.backend != "embedded"):
+        raise BadInput("a core scenario is bisected over Kubernetes: leave out --kubernetes and --backend")
     kubernetes = options.kubernetes and as_kubernetes(options.kubernetes)
     releases = releases_between(subject, options.old, options.new)
     say(f"{subject.name} has {counted(len(releases), 'release')} from {releases[0]} to {releases[-1]}.")

@@ -26,7 +26,7 @@ CELLS_FOLDER = "cells"
 
 
 class Job:
-    """`args` go to pytest. `settings` holds those of them that can change a verdict."""
+    """`args` go to pytest. With `fresh`, no verdict of an earlier run is kept."""
 
     def __init__(
         self, cell: Cell, scenarios: Sequence[Listed], args: Sequence[str], settings: Settings, *, fresh: bool
@@ -117,7 +117,10 @@ class Job:
     def _still_holds(self, name: str) -> bool:
         """A user's build or cluster may have changed unseen, and an error is no verdict on the subject."""
         row = self._stored.get(name, {})
-        constant = self.cell.is_release and self._backend != "existing"
+        borrowed = any(
+            arg.startswith(("--kubeconfig", "--kind-image", "--cluster-name")) for arg in self._args
+        )
+        constant = self.cell.is_release and not borrowed
         return constant and row.get("fingerprint") == self._fingerprint(name) and row["verdict"] != "error"
 
     def _fingerprint(self, name: str) -> str:

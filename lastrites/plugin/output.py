@@ -1,6 +1,6 @@
 """Gathers the rows, from every xdist worker too, and writes the results and the summary."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import pytest
@@ -24,15 +24,21 @@ class Output:
     def __init__(self, config: pytest.Config) -> None:
         self._config, self._folder = config, config.stash[SETTINGS].results
         self._rows: dict[str, Json] = {}
+        self._order: dict[str, int] = {}
         self._unwritten: LastritesError | None = None
 
     @property
     def rows(self) -> list[Json]:
-        return list(self._rows.values())
+        """In the order of collection, however xdist scheduled them."""
+        return [self._rows[each] for each in sorted(self._rows, key=lambda each: self._order.get(each, 0))]
 
     @property
     def _obstacle(self) -> Json | None:
         return next((row for row in self._rows.values() if "stopped_with" in row), None)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        self._order = {nodeid: at for at, nodeid in enumerate(ids)}
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if row := getattr(report, "lastrites", None):

@@ -127,7 +127,7 @@ class Story:
         refused, fault = entry["code"] >= 400, entry["fault"]
         beat.text = f"{what} {'refused' if refused else 'answered'} ({entry['code']})"
         beat.text += f", injected fault: {_FAULTS.get(fault, fault)}" if fault else ""
-        beat.text += f": {entry['message']}" if entry["message"] else ""
+        beat.text += f": {entry['message']}" if entry["message"] and fault != "fail" else ""
         beat.tone = "trouble" if fault or (refused and entry["code"] not in _ROUTINE_REFUSALS) else "minor"
 
     def _call(self, beat: Beat, entry: Json) -> None:
