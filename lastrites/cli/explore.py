@@ -95,7 +95,7 @@ def _parser() -> argparse.ArgumentParser:
     option = parser.add_argument
     option(
         "workload",
-        help=f"{', '.join(_bundled_workloads())}; a subject declared in this folder's tests; or FILE::SCENARIO",
+        help=f"{', '.join(_bundled_workloads())}; a subject declared in this folder; or FILE::SCENARIO",
     )
     option("--budget", type=lambda text: _at_least(0, text), metavar="N", help="try at most so many plans")
     option("--seed", type=int, default=0, help="picks the plans' order, and so those within a budget")

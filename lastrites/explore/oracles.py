@@ -1,11 +1,11 @@
 """The ways in which a run can be wrong. None of them knows any controller or any bug."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
 
-from lastrites.explore.state import COUNT, TERMINATING, Difference, State, group_of, present
+from lastrites.explore.state import COUNT, TERMINATING, Difference, State, general, group_of, observe, present
 from lastrites.history.entries import Entry, Log, Write, is_canary
 from lastrites.scenario.conditions import Fact
 from lastrites.scenario.outcomes import WrongState
@@ -26,7 +26,7 @@ class Violation(WrongState):
     expect: dict[str, State] = field(default_factory=dict)  # the part of the reference that a replay needs
 
 
-def unlike_reference(stage: Stage, step: str, differences: list[Difference]) -> Violation:
+def unlike_reference(stage: Stage, step: str, differences: list[Difference], expected: State) -> Violation:
     stuck = [each for each in differences if each.is_surplus(TERMINATING)]
     leaked = [each for each in differences if each.is_surplus(COUNT)]
     oracle: Oracle = "stuck" if stuck else "leak" if leaked else "differs"
@@ -43,16 +43,26 @@ def unlike_reference(stage: Stage, step: str, differences: list[Difference]) -> 
         [*(Fact(str(each)) for each in differences[:10]), *objects],
         oracle,
         summary,
-        groups,
+        (oracle == "leak" and _owners_of_surplus(groups, expected, observe(stage))) or groups,
         {step: {each.observation: each.expected for each in telling}},
     )
+
+
+def _owners_of_surplus(groups: list[str], expected: State, actual: State) -> list[str]:
+    """Whichever kinds one owner leaves behind, the cause is the same."""
+    names = [f"{group}: metadata.ownerReferences" for group in groups]
+    surplus = (Counter[str](actual.get(name, [])) - Counter(expected.get(name, [])) for name in names)
+    return sorted({f"owned by {owner}" for owners in surplus for owner in owners})
 
 
 def unfinished(stage: Stage, expected: str, found: list[Fact]) -> Violation:
     """Something that the workload waited for did not come."""
     stuck = [each for each in present(stage) if "deletionTimestamp" in each.metadata]
     if not stuck:
-        return Violation(expected, found, "never-converged", f"never true: {expected}", [])
+        claim = general(stage, expected).partition(", within ")[0]
+        return Violation(
+            expected, found, "never-converged", f"never true: {claim}", [general(stage, stage.step)]
+        )
     groups = sorted({group_of(each) for each in stuck})
     facts = list(dict.fromkeys([*(Fact(str(each), each.index) for each in stuck), *found]))
     return Violation(expected, facts, "stuck", f"{' and '.join(groups)} never finished deleting", groups)

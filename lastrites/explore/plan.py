@@ -18,7 +18,7 @@ FaultKind = Literal[
     "recreate-held",
 ]
 FAULT_KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
-ON_WRITES = ("fail", "lose-reply", "crash")
+ON_WRITES: tuple[FaultKind, ...] = ("fail", "lose-reply", "crash")
 ON_CALLS = ("fail-call", "hold-call")
 ON_OBJECTS = ("remove", "hold-restart", "recreate", "recreate-held")
 
@@ -38,7 +38,7 @@ _WORDS = {
 
 @dataclass(frozen=True)
 class Plan:
-    """A fault on an object strikes when `step` is over, and any other during it. `nth` counts from the step's start."""
+    """A fault on an object strikes after `step`, and any other during it. `nth` counts within the step."""
 
     kind: FaultKind
     step: str

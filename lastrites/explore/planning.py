@@ -5,15 +5,17 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
-from lastrites.explore.plan import FAULT_KINDS, ON_OBJECTS, FaultKind, Plan
+from lastrites.explore.plan import FAULT_KINDS, ON_OBJECTS, ON_WRITES, Plan
 from lastrites.explore.state import general, takes_part
 from lastrites.history.entries import Call, Entry, Key, Revision, Write, is_canary
 from lastrites.kube.kinds import dig
 from lastrites.scenario.stage import Stage
 
-_EFFECTS = (
+Effect = tuple[tuple[str, ...], ...]
+
+_PARTS = (
     ("metadata", "deletionTimestamp"),
     ("metadata", "finalizers"),
     ("metadata", "ownerReferences"),
@@ -38,7 +40,7 @@ def openings(stage: Stage, steps: dict[str, range]) -> list[Plan]:
 
 
 def choose(runs: Sequence[Sequence[Plan]], kinds: Collection[str], seed: int) -> list[Plan]:
-    """The plans that every run suggests, taking the kinds of fault in turn so that any budget covers them all."""
+    """The plans that every run suggests. The kinds of fault take turns, so any budget covers them all."""
     stable = set(runs[0]).intersection(*runs)
     # An object whose name differs between runs can be known only as the first of its kind.
     runs = [[each if each in stable else replace(each, name="") for each in run] for run in runs]
@@ -69,44 +71,37 @@ def point_of(write: Write, step: str) -> Plan:
 
 
 def _at_writes(stage: Stage, step: str, entries: list[Entry]) -> Iterator[Plan]:
+    """Writes that change the same parts of one object are equivalent, and how many there are is a race."""
     actors = {each.name for each in stage.controllers}
     seen: Counter[Plan] = Counter()
-    effects: set[tuple[Plan, str, tuple[bool, ...]]] = set()
+    effects: dict[tuple[Plan, str], set[Effect]] = defaultdict(set)
     for write in entries:
-        # Events are sent on the side, and no controller acts on whether they arrive.
-        if not isinstance(write, Write) or write.actor not in actors or write.resource == "events":
+        if not isinstance(write, Write) or write.actor not in actors:
             continue
-        point = point_of(write, step)
+        point, revisions = point_of(write, step), _revisions(stage, write)
         seen[point] += 1
-        # Two writes that change the same parts of one object are equivalent. How many there are is a race.
-        effect = _effect(stage, write)
-        is_first_to_object = not any(each[:2] == (point, write.name) for each in effects)
-        if is_first_to_object or (any(effect) and (point, write.name, effect) not in effects):
-            effects.add((point, write.name, effect))
-            kinds: tuple[FaultKind, ...] = ("fail", "lose-reply", "crash")
-            yield from (replace(point, kind=kind, nth=seen[point]) for kind in kinds)
+        if not revisions or not takes_part(revisions[0]):
+            continue
+        earlier, effect = effects[point, write.name], _effect(revisions, write)
+        if not earlier or (effect and effect not in earlier):
+            earlier.add(effect)
+            yield from (replace(point, kind=kind, nth=seen[point]) for kind in ON_WRITES)
 
 
-def _effect(stage: Stage, write: Write) -> tuple[bool, ...]:
-    kinds = [kind for kind in stage.clusters[write.place].recorder.watches if kind.plural == write.resource]
-    revisions = stage.history.revisions(Key(write.place, kinds[0].name, write.name)) if kinds else []
-    for before, after in zip([None, *revisions], revisions, strict=False):
-        if after.metadata["resourceVersion"] == write.resource_version and not write.subresource:
-            # A write that changes nothing is answered with the version of an earlier one.
-            if _first_with_version(stage, write):
-                return tuple(
-                    dig(before and before.object, *path) != dig(after.object, *path) for path in _EFFECTS
-                )
+def _revisions(stage: Stage, write: Write) -> list[Revision]:
+    kinds = [each for each in stage.clusters[write.place].recorder.watches if each.plural == write.resource]
+    return [
+        each for kind in kinds for each in stage.history.revisions(Key(write.place, kind.name, write.name))
+    ]
+
+
+def _effect(revisions: list[Revision], write: Write) -> Effect:
+    """What changed, for an update. A patch says so itself."""
+    if write.verb == "update":
+        for before, after in pairwise(revisions):
+            if after.metadata["resourceVersion"] == write.resource_version:
+                return tuple(path for path in _PARTS if dig(before.object, *path) != dig(after.object, *path))
     return ()
-
-
-def _first_with_version(stage: Stage, write: Write) -> bool:
-    earlier = stage.history.entries[: write.index]
-    return not any(
-        isinstance(each, Write)
-        and (each.place, each.resource_version) == (write.place, write.resource_version)
-        for each in earlier
-    )
 
 
 def _at_watches(stage: Stage, step: str, entries: list[Entry]) -> Iterator[Plan]:

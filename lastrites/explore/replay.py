@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from lastrites import bundle
 from lastrites.errors import BadInput
 from lastrites.explore.plan import Plan
 from lastrites.explore.state import Reference, State
@@ -26,9 +25,9 @@ def replay(
 
 
 def plugins_of(project: str | None = None, *conftests: str) -> list[str]:
-    """For `pytest_plugins`: the fixtures of a project, or of the bundled suites, wherever the scenario lies."""
+    """For `pytest_plugins`: a project's fixtures, or the bundled ones, wherever the scenario lies."""
     if project is None:
-        project, conftests = str(bundle.ROOT), (str(bundle.ROOT / "conftest.py"),)
+        return ["lastrites.plugin.bundled"]
     if project not in sys.path:
         sys.path.append(project)
     loaded = {getattr(module, "__file__", None) for module in list(sys.modules.values())}

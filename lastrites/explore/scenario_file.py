@@ -27,7 +27,8 @@ def scenario_text(finding: Finding, workload: str, rehearsal: Json) -> str:
         *_arguments(finding, rehearsal),
     ]
     story = [
-        f"Found by `lastrites explore {workload}`, with {subject_label(row)} on Kubernetes {row['kubernetes']}.",
+        f"Found by `lastrites explore {workload}`.",
+        f"Subject: {subject_label(row)} on Kubernetes {row['kubernetes']}.",
         "",
         *_story(best.plan, [step for step in rehearsal["states"] if step != END]),
         "",

@@ -3,7 +3,7 @@
 import shutil
 from collections import deque
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from lastrites.errors import LastritesError
@@ -30,6 +30,7 @@ class Scope:
 class _Job:
     plan: Plan | None
     replaying: tuple[Finding, Sighting] | None = None
+    patient: bool = False
 
 
 class Search:
@@ -47,15 +48,13 @@ class Search:
     def run(self, pool: Pool) -> None:
         self._learn(pool)
         self._jobs.extend(map(_Job, [*[None] * self.scope.controls, *self.planned]))
-        expected = {"states": self._reference.states, "masked": self._reference.masked}
+        known = {"reference": asdict(self._reference), "deletes": self.rehearsal["deletes"]}
         busy: dict[WorkerProcess, _Job] = {}
         while self._jobs or busy:
             while self._jobs and self._free:
                 worker, job = self._free.pop(), self._jobs.popleft()
                 busy[worker] = job
-                worker.send(
-                    {"plan": job.plan and job.plan.as_json(), "deletes": self.rehearsal["deletes"]} | expected
-                )
+                worker.send({"plan": job.plan and job.plan.as_json(), "patient": job.patient, **known})
             worker, reply = self._next_reply(pool)
             if done := busy.pop(worker, None):
                 self._note(done, reply, worker)
@@ -86,8 +85,9 @@ class Search:
                     ]
                     raise LastritesError("\n  ".join(lines))
                 runs.append(reply)
-        self._reference = Reference.learn([run["states"] for run in runs])
-        suggested = [[Plan.from_json(each) for each in run["plans"]] for run in runs]
+        lagging = [each for run in runs for each in run.get("lagging", [])]
+        self._reference = Reference.learn([run["states"] for run in runs], lagging)
+        suggested = [[Plan.from_json(each) for each in run["plans"]] for run in runs if "plans" in run]
         plans = choose(suggested, self.scope.kinds, self.scope.seed)
         self.rehearsal, self.available, self.planned = runs[0], len(plans), plans[: self.scope.budget]
         self._on_news(f"trying {len(self.planned)} of {self.available} plans")
@@ -122,7 +122,9 @@ class Search:
         best = finding.best
         if not best.replays_begun:
             best.replays_begun = True
-            self._jobs.extendleft([_Job(best.plan, (finding, best))] * REPLAYS)
+            self._jobs.extendleft(
+                _Job(best.plan, (finding, best), patient=n == REPLAYS - 1) for n in range(REPLAYS)
+            )
 
     def _keep_evidence(self, worker: WorkerProcess, row: Json, name: str) -> str | None:
         if not row.get("evidence"):

@@ -82,6 +82,12 @@ def _leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...]
         yield path, value
 
 
+def status_part(observation: str) -> str | None:
+    """`Cluster: status.conditions` for anything within that."""
+    found = re.match(r"[^:]+: status\.[^.]+", observation)
+    return found[0] if found else None
+
+
 @dataclass(frozen=True)
 class Difference:
     observation: str
@@ -112,9 +118,10 @@ class Reference:
 
     states: dict[str, State] = field(default_factory=dict)
     masked: dict[str, list[str]] | None = None
+    lagging: Sequence[str] = ()  # parts of a status that are masked at every step
 
     @classmethod
-    def learn(cls, runs: Sequence[dict[str, State]]) -> "Reference":
+    def learn(cls, runs: Sequence[dict[str, State]], lagging: Sequence[str] = ()) -> "Reference":
         """Whatever fault-free runs disagree on is masked."""
         masked: dict[str, list[str]] = {}
         steps = [step for step in runs[0] if all(step in run for run in runs)]
@@ -124,7 +131,7 @@ class Reference:
             masked[step] = sorted(
                 name for name in names if any(state.get(name) != states[0].get(name) for state in states)
             )
-        return cls({step: runs[0][step] for step in steps}, masked)
+        return cls({step: runs[0][step] for step in steps}, masked, lagging)
 
     def differences(self, step: str, actual: State) -> list[Difference]:
         if step not in self.states:
@@ -134,7 +141,7 @@ class Reference:
         found = [
             Difference(name, expected.get(name), actual.get(name))
             for name in sorted(names)
-            if (expected.get(name) or None) != actual.get(name)
+            if (expected.get(name) or None) != actual.get(name) and status_part(name) not in self.lagging
         ]
         # When objects are missing or extra, their fields say nothing more.
         miscounted = {each.group for each in found if each.aspect == COUNT}

@@ -8,15 +8,29 @@ from lastrites.explore import oracles
 from lastrites.explore.plan import Plan
 from lastrites.explore.planning import openings
 from lastrites.explore.saboteurs import CutShort, Saboteur, judge_refusals, made_by_workload, saboteur_for
-from lastrites.explore.state import COUNT, END, TERMINATING, Difference, Reference, State, general, observe
+from lastrites.explore.state import (
+    COUNT,
+    END,
+    TERMINATING,
+    Difference,
+    Reference,
+    State,
+    general,
+    observe,
+    status_part,
+)
 from lastrites.history.entries import Write, is_canary
 from lastrites.host.process import Crashed
 from lastrites.kube.api import tolerating
 from lastrites.kube.kinds import Json
+from lastrites.scenario.assertions import let_time_pass
 from lastrites.scenario.cluster import SCENARIO
 from lastrites.scenario.conditions import Fact
 from lastrites.scenario.outcomes import WrongState
 from lastrites.scenario.stage import Stage, Unsettled
+
+# A controller may also look again on a slower timer than its retries.
+_PATIENCE = 3
 
 
 class _Run:
@@ -54,22 +68,36 @@ class _Run:
 
 
 class Rehearsal(_Run):
-    """A fault-free run. One that lingers shows what changes with mere time, so that this is masked too."""
+    """A fault-free run.
+
+    One that lingers also lets the objects age and restarts the subject between steps. Whatever status that
+    changes, the subject does not keep current, so any delay would change it too.
+    """
 
     def __init__(self, stage: Stage, *, linger: bool) -> None:
         super().__init__(stage)
-        self._window = stage.quiet_seconds * (6 if linger else 1)
+        self._linger = linger
         self._states: dict[str, State] = {}
+        self._lagging: set[str | None] = set()
 
     def end(self, step: str) -> None:
         stage = self.stage
-        stage.wait(lambda: stage.history.quiet_seconds >= self._window, timeouts.scaled(timeouts.ASSERTION))
         stage.settle(canary=False)
-        self._states[step] = observe(stage)
+        before = self._states[step] = observe(stage)
+        if self._linger and step != END:
+            if len(self._states) == 1:
+                let_time_pass(2 * stage.subject.retry_seconds, "as long as a fault may delay things")
+            for controller in stage.controllers:
+                controller.restart()
+            stage.settle()
+            after = observe(stage)
+            self._lagging |= {
+                status_part(name) for name in before | after if before.get(name) != after.get(name)
+            }
 
     def run(self, workload: Callable[[], object]) -> Json:
-        self.play(workload)
         self.stage.needs_own_subject("inject faults")
+        self.play(workload)
         deletes = [
             [each.place, each.resource, general(self.stage, each.name)]
             for each in self.stage.history.entries
@@ -78,7 +106,10 @@ class Rehearsal(_Run):
             and not is_canary(each)
         ]
         plans = [each.as_json() for each in openings(self.stage, self.steps)]
-        return {"states": self._states, "plans": plans, "deletes": deletes}
+        found: Json = {"states": self._states, "deletes": deletes}
+        return found | (
+            {"lagging": sorted(filter(None, self._lagging))} if self._linger else {"plans": plans}
+        )
 
 
 class Trial(_Run):
@@ -94,8 +125,10 @@ class Trial(_Run):
         stage.assertion_seconds = 2 * stage.subject.retry_seconds + 3
         stage.interlude = self._saboteur.interlude
 
-    def run(self, workload: Callable[[], object]) -> None:
+    def run(self, workload: Callable[[], object], *, patient: bool = False) -> None:
         """Raises a Violation if an oracle objects, and NotApplicable if the fault never fired."""
+        if patient:
+            self.stage.assertion_seconds *= _PATIENCE
         try:
             violation = self._violation(workload)
         finally:
@@ -144,7 +177,7 @@ class Trial(_Run):
             return oracles.crashed(str(crash))
 
     def _end_early(self) -> None:
-        """Delete what the workload would have. The rest may rightly differ now, but nothing may be left over."""
+        """Delete what the workload would have. The rest may differ now, but nothing may be left over."""
         self.stage.step = "the life cycle is brought to its end"
         self.stage.settle(canary=False)
         for each in made_by_workload(self.stage):
@@ -167,4 +200,6 @@ class Trial(_Run):
             return
         stage.settle()
         if left := differences():
-            raise oracles.refused_again(stage) or oracles.unlike_reference(stage, step, left)
+            raise oracles.refused_again(stage) or oracles.unlike_reference(
+                stage, step, left, self._reference.states[step]
+            )

@@ -76,7 +76,9 @@ class Worker:
             return True
         plan = job["plan"] and Plan.from_json(job["plan"])
         try:
-            Trial(stage, plan, Reference(job["states"], job["masked"]), job["deletes"]).run(workload)
+            Trial(stage, plan, Reference(**job["reference"]), job["deletes"]).run(
+                workload, patient=job["patient"]
+            )
         except Violation as violation:
             summary = stage.redactor.text(violation.summary).replace(stage.id, "<id>")
             found = {"oracle": violation.oracle, "about": violation.about, "expect": violation.expect}

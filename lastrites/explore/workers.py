@@ -107,7 +107,7 @@ class Pool:
             self._workspace.close()
 
     def next_reply(self) -> tuple[WorkerProcess, Json]:
-        """`ready` or a job's outcome, after which the worker is free; or `ended`, after which it is replaced."""
+        """`ready` or a job's outcome, and the worker is free; or `ended`, and it has been replaced."""
         while True:
             worker, reply = self._replies.get()
             if "progress" in reply:

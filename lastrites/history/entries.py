@@ -96,6 +96,10 @@ class Write(Entry):
     fault: str = ""  # the fault that the harness injected, if any
 
     @property
+    def may_create(self) -> bool:
+        return (self.verb == "create" or self.fields == "apply") and not self.subresource
+
+    @property
     def refused(self) -> bool:
         return self.code >= 400
 

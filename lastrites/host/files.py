@@ -20,6 +20,9 @@ def write_atomically(path: Path, text: str) -> None:
 
 
 def write_private(path: Path, content: str | bytes) -> Path:
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
+    try:
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+    except OSError as error:
+        raise LastritesError(f"cannot write {path}: {error.strerror}") from error
     return path

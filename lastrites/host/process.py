@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lastrites import timeouts
 from lastrites.errors import LastritesError
-from lastrites.host import reaper
+from lastrites.host import reaper, workspace
 
 # The child signs in with the reaper itself, so there is no instant at which it runs unknown to it.
 _SIGN_IN = 'echo "+$$" >&0; exec "$@" </dev/null'
@@ -38,7 +38,7 @@ class Process:
         self._child = subprocess.Popen(
             ["/bin/sh", "-c", _SIGN_IN, name, *map(str, command)],
             cwd=cwd,
-            env=env,
+            env={**(os.environ if env is None else env), **workspace.mark()},
             stdin=reaper.pipe(),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -11,5 +11,6 @@ pytest_plugins = [
     "lastrites.plugin.output",
     "lastrites.plugin.parallel",
     "lastrites.plugin.pausing",
+    "lastrites.plugin.git_bisect",
     "lastrites.plugin.exploring",
 ]

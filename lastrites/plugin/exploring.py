@@ -1,4 +1,4 @@
-"""pytest's part in `lastrites explore`: being one of its workers, and running the scenarios that it writes."""
+"""pytest's part in `lastrites explore`: being one of its workers, and running its findings."""
 
 import os
 from dataclasses import replace

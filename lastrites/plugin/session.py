@@ -54,7 +54,10 @@ def pytest_collection_finish(session: pytest.Session) -> None:
     scenarios = [scenario for item in session.items if (scenario := scenario_of(item))]
     if not scenarios or config.option.collectonly or session.testsfailed:
         return
-    lab = config.stash[LAB] = Lab(config.stash[SETTINGS])
+    try:
+        lab = config.stash[LAB] = Lab(config.stash[SETTINGS])
+    except LastritesError as error:
+        pytest.exit(str(error), error.exit_code)
     capture = config.pluginmanager.get_plugin("capturemanager")
     try:
         check_subject_names(lab.settings, {subject.name for subject in SUBJECTS.values()})

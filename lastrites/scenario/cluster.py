@@ -27,7 +27,7 @@ class Cluster:
         self.plane = stage.lab.plane(place)
         self.namespace = NAMESPACE_PREFIX + stage.id
         self.recorder = Recorder(stage, self.plane, self.namespace)
-        # A subject that an injected fault has crashed takes its webhooks with it, until the interlude restarts it.
+        # A subject crashed by an injected fault takes its webhooks with it, until the interlude's restart.
         self.api = self.plane.api.acting_as(
             SCENARIO, partial(self.recorder.on_own_write, SCENARIO), stage.run_interlude
         )

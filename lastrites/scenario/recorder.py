@@ -102,7 +102,7 @@ class Recorder:
         resource = (write.api_version.rpartition("/")[0], write.resource)
         # Both API groups serve the same Events, and the core one is always watched.
         known = resource in self._known_resources or write.resource == "events"
-        return not known and self._concerns_us(write) and write.verb in ("create", "patch", "update")
+        return not known and self._concerns_us(write) and write.may_create
 
     def prepare(self, write: Write) -> None:
         """Watch a kind before the subject's first write to it, so that nothing it makes is missed."""
@@ -114,7 +114,7 @@ class Recorder:
     def intercept(self, write: Write) -> Trap | None:
         if not self._concerns_us(write):
             return None
-        if write.verb in ("create", "patch") and not write.subresource:
+        if write.may_create:
             self._written_by_subject.add((write.resource, write.name))
         return self._stage.traps.catch(write)
 

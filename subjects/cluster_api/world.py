@@ -55,7 +55,7 @@ class ClusterApi:
     ) -> Machine:
         """A Machine that no set owns, with its infrastructure and bootstrap objects."""
         metadata = {"labels": labels or {}, "annotations": annotations or {}}
-        *_, machine = self.cluster.create_all(
+        *parts, machine = self.cluster.create_all(
             [
                 FAKE_MACHINE.manifest(
                     name, {"annotations": {NEVER_READY: "true"} if never_ready else {}}, spec={}
@@ -66,6 +66,7 @@ class ClusterApi:
                 ),
             ]
         )
+        _hand_over(parts, machine)
         return Machine.of(machine)
 
     def connect_nodes(self, *, control_plane: bool = True) -> None:
@@ -102,7 +103,8 @@ class ClusterApi:
         if name not in self._clusters:
             self._clusters.add(name)
             manifests = [FAKE_CLUSTER.manifest(name, spec={}), self._contract.cluster_manifest(name)]
-            cluster = self.cluster.create_all(manifests)[-1]
+            *parts, cluster = self.cluster.create_all(manifests)
+            _hand_over(parts, cluster)
             # A Machine that comes before the manager has seen its Cluster is retried only after a delay.
             if self._contract.is_v1beta1:
                 eventually(cluster.has("status", "infrastructureReady"))
@@ -117,3 +119,9 @@ class ClusterApi:
         ]
         group = self._contract.group_manifest(kind, name, self._ensure_cluster(cluster), replicas)
         return MachineGroup.of(self.cluster.create_all([*templates, group])[-1])
+
+
+def _hand_over(parts: list[Object], owner: Object) -> None:
+    """A manager whose cache lacks a part looks again only after 30 s, unless the part names its owner."""
+    for part in parts:
+        part.patch({"metadata": {"ownerReferences": [owner.owner_reference(controller=True)]}})

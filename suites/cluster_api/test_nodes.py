@@ -2,7 +2,7 @@
 
 import pytest
 
-from lastrites import Steps, eventually, known_bug, let_time_pass, settle
+from lastrites import Steps, eventually, known_bug, let_time_pass, never, settle
 from lastrites.kube.kinds import NODE
 from subjects.cluster_api import ClusterApi
 
@@ -74,11 +74,14 @@ def test_node_deletion_timeout_starts_with_node_deletion(capi: ClusterApi, step:
         outage = capi.cluster.refuse("delete", NODE)
         machine.infrastructure.release()
         eventually(machine.event("FailedDeleteNode"), seconds=30)
-        outage.release()
 
-    with step("the Node goes"):
+    with step("the Machine waits for its Node"):
         gave_up = capi.manager.logged("Node deletion timeout expired", about=machine)
-        eventually(machine.gone & node.gone, symptom=machine.gone & node.exists & gave_up)
+        never(machine.gone, symptom=machine.gone & node.exists & gave_up)
+
+    with step("deleting the Node works again, and both go"):
+        outage.release()
+        eventually(machine.gone & node.gone)
 
 
 @known_bug(
