@@ -1,0 +1,170 @@
+"""The proxy: how it reads requests, what it records, and each fault that it can inject."""
+
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lastrites import eventually, never, settle
+from lastrites.history.entries import Write
+from lastrites.history.traps import Trap
+from lastrites.kube.api import Api, Refused
+from lastrites.kube.connection import load_kubeconfig
+from lastrites.kube.kinds import CONFIG_MAP, SECRET, Kind
+from lastrites.kube.watch import Watch
+from lastrites.proxy.bodies import Summary, patched_fields, summarize
+from lastrites.proxy.requests import parse
+from lastrites.scenario.faults import Fault
+
+PROTOBUF = {"Accept": "application/vnd.kubernetes.protobuf"}
+
+words = st.from_regex(r"[a-z][a-z0-9]{0,8}", fullmatch=True).filter(
+    lambda word: word not in ("watch", "namespaces")
+)
+names = st.text(st.characters(exclude_categories=["Cs"]), min_size=1)
+json_values = st.recursive(
+    st.none() | st.integers() | st.text(max_size=5),
+    lambda inner: (
+        st.lists(inner) | st.dictionaries(st.sampled_from(["metadata", "name", "path", "x"]), inner)
+    ),
+    max_leaves=8,
+)
+
+
+@given(
+    st.sampled_from(["v1", "apps/v1", "cluster.x-k8s.io/v1beta2"]),
+    words.filter(lambda word: word not in ("status", "finalize")),
+    st.just("") | words,
+    names,
+    st.sampled_from(["", "status", "scale"]),
+    st.sampled_from([("PUT", "update"), ("PATCH", "patch"), ("DELETE", "delete"), ("GET", "get")]),
+    st.sampled_from(["", "?fieldManager=x", "?dryRun=All"]),
+)
+def test_parsing_undoes_the_making_of_a_path(api_version, plural, namespace, name, subresource, verb, query):
+    request = parse(verb[0], Kind(api_version, "X", plural).path(namespace, name, subresource) + query)
+    assert (request.api_version, request.resource, request.namespace) == (api_version, plural, namespace)
+    assert (request.name, request.subresource, request.verb) == (name, subresource, verb[1])
+    assert request.is_write == (verb[0] != "GET" and "dryRun" not in query)
+
+
+@pytest.mark.parametrize(
+    ("method", "url", "expected"),
+    [
+        ("PUT", "/api/v1/namespaces/x/finalize", ("update", "namespaces", "", "x", "finalize")),
+        ("DELETE", "/api/v1/namespaces/x", ("delete", "namespaces", "", "x", "")),
+        ("DELETE", "/api/v1/namespaces/x/pods", ("deletecollection", "pods", "x", "", "")),
+        ("POST", "/api/v1/namespaces/x/pods/p/eviction", ("create", "pods", "x", "p", "eviction")),
+        ("GET", "/api/v1/nodes?watch=true", ("watch", "nodes", "", "", "")),
+        ("GET", "/api/v1/nodes?watch=false", ("list", "nodes", "", "", "")),
+        ("GET", "/api/v1/watch/namespaces/x/pods", ("watch", "pods", "x", "", "")),
+        ("GET", "/apis/apps/v1", None),
+        ("GET", "/version", None),
+    ],
+)
+def test_irregular_paths(method, url, expected):
+    found = parse(method, url)
+    assert (
+        found and (found.verb, found.resource, found.namespace, found.name, found.subresource)
+    ) == expected
+
+
+@given(st.text(), st.binary() | json_values.map(lambda value: json.dumps(value).encode()))
+def test_nothing_that_a_subject_sends_breaks_the_reading(url, body):
+    request = parse("PATCH", f"/api/v1/{url}")
+    assert request is None or request.as_write("cluster", "x", body).verb == "patch"
+    for each in (body, b"k8s\x00" + body):
+        assert all(isinstance(field, str) for field in vars(summarize(each)).values())
+
+
+def test_patch_is_described_by_its_fields_and_never_its_values():
+    merge = {"metadata": {"finalizers": [], "resourceVersion": "5"}, "data": {"password": "x"}}
+    assert patched_fields(json.dumps(merge).encode()) == "data metadata.finalizers"
+    assert patched_fields(b'[{"op": "remove", "path": "/metadata/finalizers/0"}]') == "metadata.finalizers"
+    assert patched_fields(b"kind: ConfigMap") == patched_fields(b'{"kind": "ConfigMap"}') == "apply"
+    assert summarize(b"not JSON") == Summary()
+
+
+@pytest.fixture
+def subject(sandbox):
+    return Api(load_kubeconfig(sandbox.plane.proxy.kubeconfig("subject")))
+
+
+def create(subject, sandbox, name, **options):
+    return subject.send("POST", CONFIG_MAP.path(sandbox.namespace), CONFIG_MAP.manifest(name), **options)
+
+
+def writes(sandbox):
+    return [each for each in sandbox.history.entries if isinstance(each, Write) and each.actor == "subject"]
+
+
+def creates(prey):
+    return prey.verb == "create"
+
+
+def test_writes_and_refusals_are_recorded_from_protobuf_too(sandbox, subject):
+    assert create(subject, sandbox, "one", headers=PROTOBUF).data.startswith(b"k8s\x00")
+    with pytest.raises(Refused):
+        create(subject, sandbox, "one", headers=PROTOBUF)
+    made, refused = writes(sandbox)
+    one = sandbox.object(CONFIG_MAP, "one")
+    eventually(one.write_refused("already exists") & one.exists)
+    assert (made.verb, made.name, made.code) == ("create", "one", 201)
+    assert made.resource_version == one.latest["metadata"]["resourceVersion"]
+    assert (refused.code, refused.message) == (409, 'configmaps "one" already exists')
+
+
+def test_kind_that_only_the_subject_writes_is_recorded_from_its_first_revision(sandbox, subject):
+    subject.create(SECRET.manifest("brief", {"namespace": sandbox.namespace}))
+    subject.delete(SECRET, "brief", sandbox.namespace)
+    eventually(sandbox.object(SECRET, "brief").gone)
+
+
+@pytest.mark.parametrize(("action", "applied"), [("fail", False), ("lose-reply", True), ("crash", True)])
+def test_fault_strikes_the_nth_write_once(stage, sandbox, subject, action, applied):
+    crashed = []
+    stage.traps.set(Trap(action, creates, nth=2, crash=crashed.append))
+    create(subject, sandbox, "first")
+    create(subject, sandbox, "canary-spared")
+    with pytest.raises(Refused, match="injected"):
+        create(subject, sandbox, "second")
+    create(subject, sandbox, "third")
+    assert (subject.get(CONFIG_MAP, "second", sandbox.namespace) is not None) == applied
+    assert [each.fault for each in writes(sandbox)] == ["", "", action, ""]
+    assert crashed == (["subject"] if action == "crash" else [])
+
+
+def test_held_write_arrives_only_when_released(stage, sandbox, subject):
+    trap = Trap("hold", creates)
+    fault, slow = Fault(stage, "hold", trap), sandbox.object(CONFIG_MAP, "slow")
+    with ThreadPoolExecutor() as pool:
+        sent = pool.submit(create, subject, sandbox, "slow")
+        assert stage.wait(lambda: trap.caught, 20)
+        never(slow.exists)
+        fault.release()
+        assert sent.result().status == 201
+    eventually(slow.exists)
+
+
+def test_held_watch_leaves_the_subject_behind_and_loses_nothing(stage, sandbox, subject):
+    seen, done = [], threading.Event()
+
+    def notice(change, found):
+        seen.append(found["metadata"]["name"])
+        if len(seen) == 2:
+            done.set()
+
+    trap = stage.traps.set(
+        Trap("hold", lambda prey: (prey.verb, prey.actor) == ("watch", "subject"), times=None)
+    )
+    watch = Watch(subject, CONFIG_MAP, notice, sandbox.namespace)
+    sandbox.create_all([CONFIG_MAP.manifest("a"), CONFIG_MAP.manifest("b")])
+    assert stage.wait(lambda: trap.caught, 20)
+    settle()
+    assert seen == []
+    trap.lift()
+    assert done.wait(20)
+    assert seen == ["a", "b"]
+    watch.close()
