@@ -167,6 +167,7 @@ def _etcd_flags() -> list[str]:
         "--heartbeat-interval=10",
         "--election-timeout=50",
         "--unsafe-no-fsync",
+        "--enable-grpc-gateway=false",  # it would dial its own socket through HTTPS_PROXY
     ]
 
 
