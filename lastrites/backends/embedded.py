@@ -17,7 +17,7 @@ from lastrites.host.files import write_private
 from lastrites.host.keys import new_token
 from lastrites.host.ports import on_free_port
 from lastrites.host.process import Process
-from lastrites.kube.api import Api, Refused, Unreachable, tolerating
+from lastrites.kube.api import Api, tolerating
 from lastrites.kube.connection import Connection, write_kubeconfig
 from lastrites.kube.kinds import CRD, Json
 
@@ -116,11 +116,7 @@ class EmbeddedPlane(Plane):
 
         def ready() -> bool:
             self.processes["etcd"].check()
-            try:
-                probe.send("GET", "/readyz")
-            except (Refused, Unreachable):
-                return False
-            return True
+            return probe.is_ready()
 
         process.wait_until(ready, timeouts.CONTROL_PLANE_START, "become ready")
         probe.close()

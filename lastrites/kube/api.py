@@ -65,6 +65,13 @@ class Api:
     def close(self) -> None:
         self._pool.clear()
 
+    def is_ready(self) -> bool:
+        try:
+            self.send("GET", "/readyz")
+        except (Refused, Unreachable):
+            return False
+        return True
+
     def get(self, kind: Kind, name: str, namespace: str = "") -> Json | None:
         with tolerating(404):
             return self.request("GET", kind.path(namespace, name))

@@ -1,0 +1,45 @@
+"""Times a command, and weighs every process that it starts."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from lastrites.kube.kinds import Json
+
+PART_1 = ("-m", "report and not slow")
+
+
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    gibibytes: float  # the peak of the sum of all its processes' resident memory
+    output: Json
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        return {row["scenario"]: row["verdict"] for row in self.output["results"]}
+
+
+def measure(*args: str, reads: str = "results.json", succeeds: bool = True) -> Measured:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
+        began, peak = time.monotonic(), 0
+        command = [sys.executable, "-m", "lastrites", *args, f"--results={folder}"]
+        run = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT)
+        while True:
+            with contextlib.suppress(psutil.TimeoutExpired):
+                code = run.wait(0.25)
+                break
+            with contextlib.suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_info().rss for each in [run, *run.children(recursive=True)]))
+        seconds = time.monotonic() - began
+        if (succeeds and code) or not (Path(folder) / reads).exists():
+            log.seek(0)
+            sys.exit(f"lastrites {' '.join(args)} failed, so it cannot be measured:\n{log.read()}")
+        return Measured(seconds, peak / 2**30, json.loads((Path(folder) / reads).read_text()))
