@@ -38,7 +38,12 @@ def main(args: list[str]) -> int:
         if search.rehearsal:  # saved each time, so that a killed search keeps what it found
             output.write_findings(folder, search, output.as_json(search, accepted, complete=False))
 
-    search = Search(name, Scope(kinds, options.seed, options.budget, options.controls), folder, on_news)
+    search = Search(
+        name,
+        Scope(kinds, options.only or [""], options.seed, options.budget, options.controls),
+        folder,
+        on_news,
+    )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     complete = False
     try:
@@ -106,6 +111,12 @@ def _parser() -> argparse.ArgumentParser:
         default=0,
         metavar="N",
         help="also judge so many runs without any fault",
+    )
+    option(
+        "--only",
+        action="append",
+        metavar="TEXT",
+        help="try only plans whose description has this; repeatable",
     )
     option("--baseline", type=Path, metavar="FILE", help="known findings, which do not fail the run")
     option(

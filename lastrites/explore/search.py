@@ -21,6 +21,7 @@ _REFERENCE_RUNS = ({"linger": True}, {"linger": False}, {"linger": False}, {"lin
 @dataclass(frozen=True)
 class Scope:
     kinds: Collection[str]
+    words: Collection[str]  # a plan's description must have one of these
     seed: int
     budget: int | None
     controls: int
@@ -89,6 +90,7 @@ class Search:
         self._reference = Reference.learn([run["states"] for run in runs], lagging)
         suggested = [[Plan.from_json(each) for each in run["plans"]] for run in runs if "plans" in run]
         plans = choose(suggested, self.scope.kinds, self.scope.seed)
+        plans = [plan for plan in plans if any(each in str(plan) for each in self.scope.words)]
         self.rehearsal, self.available, self.planned = runs[0], len(plans), plans[: self.scope.budget]
         self._on_news(f"trying {len(self.planned)} of {self.available} plans")
 

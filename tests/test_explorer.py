@@ -1,0 +1,101 @@
+"""`lastrites explore`, as a user runs it. Each search is narrowed to the plans that matter, to keep CI short."""
+
+import json
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.command import LASTRITES, environment, lastrites, pytest_in
+
+EXAMPLE = next((Path(__file__).parents[1] / "examples").glob("*/conftest.py")).parent
+
+
+def explore(folder, *args):
+    ran = lastrites(folder, "explore", *args)
+    found = json.loads((folder / "results" / "findings.json").read_text())
+    assert (found["format"], found["errors"], found["complete"]) == (1, 0, True)
+    return ran, found, {each["id"]: each for each in found["findings"]}
+
+
+def test_finds_the_service_report_and_a_baseline_accepts_it(tmp_path):
+    known = "service-refused-services-after-hold-restart-service"
+    (tmp_path / "known.txt").write_text(known)
+    ran, found, findings = explore(
+        tmp_path, "service", "--faults=hold-restart,hold-call", "--baseline=known.txt", "-n2"
+    )
+    assert list(findings) == [known]
+    assert "no new finalizers can be added" in findings[known]["summary"]
+    assert (findings[known]["replays"], found["inconclusive"], ran.code) == (3, 0, 0)
+    assert known in (tmp_path / "results" / "report.html").read_text()
+
+
+def test_finds_the_preset_report_and_its_scenario_runs_as_it_stands(tmp_path):
+    ran, found, findings = explore(tmp_path, "preset", "--faults=recreate-held", "--only=Preset cred", "-n1")
+    finding = findings["preset-differs-cluster-after-recreate-preset"]
+    assert 'presetInvalidated is ["deleted"], not unset' in finding["summary"]
+    assert (found["subject"]["origin"], ran.code) == ("model", 1)
+    assert "(model)" in ran.output
+
+    elsewhere = tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    shutil.copy(tmp_path / "results" / finding["scenario"], elsewhere)
+    (row,) = pytest_in(elsewhere).rows.values()
+    assert row["verdict"] == "fail"
+    assert "presetInvalidated" in row["found"][0]
+
+
+def test_finds_the_machine_report_and_a_leak_that_a_later_release_mends(tmp_path):
+    plans = ["--only=MachineSet workers is removed", "--only=PATCH of fakemachines (apply) is applied"]
+    _, _, findings = explore(tmp_path, "machineset", "--subject=cluster-api=v1.13.6", *plans, "-n3")
+    assert set(findings) == {
+        "machineset-stuck-machine-after-remove-machineset",
+        "machineset-leak-owned-by-machineset",
+    }
+    leak = findings["machineset-leak-owned-by-machineset"]
+    assert {"kind": "lose-reply", "verb": "PATCH", "resource": "fakemachines"}.items() <= leak[
+        "fault"
+    ].items()
+
+    scenario = tmp_path / "results" / leak["scenario"]
+    mended = lastrites(tmp_path, "run", scenario, "--subject=cluster-api=v1.14.2")
+    assert list(mended.verdicts.values()) == ["pass"]
+
+
+def test_correct_operator_gives_no_finding_and_an_interrupted_search_keeps_its_work(tmp_path):
+    project = Path(shutil.copytree(EXAMPLE, tmp_path / "project"))
+    search = subprocess.Popen(
+        [LASTRITES, "explore", "queue-operator", "--faults=fail,lose-reply,crash", "-n2"],
+        cwd=project,
+        env=environment(),
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    with search:
+        for line in search.stderr:
+            print(line, end="")
+            if line.startswith("lastrites: [4/"):
+                search.send_signal(signal.SIGTERM)
+    found = json.loads((project / "results" / "findings.json").read_text())
+    assert (search.returncode, found["complete"]) == (130, False)
+    assert 4 <= found["plans"] < found["plans_available"]
+    assert {each["outcome"] for each in found["trials"]} == {"clean"}
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["machinset"], "The workloads are: "),
+        (["service", "--faults=explode"], "there is no fault 'explode'"),
+        (["service", "--baseline=missing.json"], "cannot read the baseline"),
+        (["service", "--subject", "cloud-provider=v0.99.0"], "has no release v0.99.0"),
+        (["service", "--subject", "cloud-provider=0.3"], "not a whole release number"),
+    ],
+)
+def test_bad_input_gets_one_message(tmp_path, args, message):
+    ran = lastrites(tmp_path, "explore", *args, "-n1")
+    assert (ran.code, ran.output.count(message)) == (4, 1)
+    assert "Traceback" not in ran.output
+    assert not (tmp_path / "results").exists()
