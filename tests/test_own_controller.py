@@ -107,6 +107,14 @@ def test_each_flaw_is_caught_by_its_check_though_the_plain_life_cycle_may_pass(r
     assert complaint in "\n".join(rows[flaw, check]["found"])
 
 
+def test_a_failed_row_explains_what_is_terminating_and_other_rows_have_no_explanation(rows):
+    why = rows["never-lets-go", "deleted_cleanly"]["why"]
+    assert why[-2].startswith("Root cause: Queue/sample-")
+    assert why[-1].startswith("  the finalizer batch.example.com/stand-in (set by ")
+    assert not any("canary" in line for line in why)
+    assert "why" not in rows["leaks", "deleted_cleanly"] | rows["correct", "deleted_cleanly"]
+
+
 def test_a_controller_needs_no_finalizer_if_it_owns_all_that_it_makes(rows):
     assert verdicts(rows, "needs-no-finalizer") == dict.fromkeys(CHECKS[:3], "pass")
 

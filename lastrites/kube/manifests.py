@@ -51,8 +51,6 @@ def read_documents(path: Path) -> list[tuple[int, Any]]:
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise BadInput(f"{path}:{line}: invalid YAML: {error.reason}") from None
-    except ValueError:
-        raise BadInput(f"{path}: invalid YAML: a value does not fit its tag") from None
     return [(line, content) for line, content in documents if content not in (None, {})]
 
 
@@ -92,12 +90,17 @@ class _Loader(yaml.CSafeLoader):
 
     def construct_plain(self, node: yaml.ScalarNode) -> Any:
         """To Kubernetes, `2024-01-01`, `=` and `12:30` are text. PyYAML makes a date, an error and 750."""
-        if node.tag.endswith(("timestamp", "value")) or ":" in node.value:
-            return node.value
-        return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
+        text = self.construct_scalar(node)
+        if node.tag.endswith(("timestamp", "value")) or ":" in text:
+            return text
+        try:
+            return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
+        except (ValueError, LookupError):
+            problem = "the value does not fit its tag"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark) from None
 
 
-for _tag in ("timestamp", "value", "int", "float"):
+for _tag in ("timestamp", "value", "int", "float", "bool"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_plain)
 
 
