@@ -1,12 +1,20 @@
 """A user's own controller, in a folder of its own, held to the deletion contract."""
 
 import json
+import os
 import shutil
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from lastrites.host.process import Process
+from lastrites.kube.kinds import CRD
+from lastrites.kube.manifests import load_manifests
+from lastrites.scenario.lab import Lab
+from lastrites.settings import Settings
+from lastrites.subject import KUBERNETES
 from tests.command import executable, pytest_in
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "queue-operator"
@@ -159,6 +167,31 @@ def test_a_refused_object_names_its_file_its_line_and_the_servers_reason(rows, s
     assert row["verdict"] == "error"
     assert place in row["message"]
     assert reason in row["message"]
+
+
+def test_an_installed_controller_is_judged_by_its_effects(tmp_path):
+    """It leaves no mark on the sample and its writes are not seen, so its dependents are searched for."""
+    with closing(Lab(Settings())) as lab:
+        lab.prepare([KUBERNETES])
+        plane = lab.plane()
+        plane.install_crds(load_manifests(EXAMPLE / "crd.yaml"))
+        plane.api.patch(CRD, "queues.batch.example.com", {"metadata": {"labels": None}})  # not ours now
+        plane.await_builtin_controllers()
+        env = os.environ | {"KUBECONFIG": str(plane.kubeconfig)}
+        running = Process("installed", [*STAND_IN, "needs-no-finalizer"], env=env)
+        project = Project(tmp_path)
+        project.declare("mine", ["deleted_cleanly", "deleted_while_the_controller_is_down"], command="absent")
+        try:
+            ran = project.run(
+                "--backend=existing", f"--kubeconfig={plane.kubeconfig}", "--subject=mine=installed"
+            )
+        finally:
+            running.kill()
+    assert ran.verdicts == {"deleted_cleanly": "pass", "deleted_while_the_controller_is_down": "skipped"}
+    row = ran.rows["deleted_cleanly"]
+    assert row["subject"]["origin"] == "installed"
+    timeline = json.loads((tmp_path / "results" / row["evidence"] / "timeline.json").read_text())
+    assert "ConfigMap" in [each["key"]["kind"] for each in timeline["entries"] if each.get("deleted")]
 
 
 @pytest.mark.parametrize(

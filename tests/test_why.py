@@ -11,12 +11,14 @@ import pytest
 from lastrites import timeouts
 from lastrites.cli import main
 from lastrites.history.entries import Write
+from lastrites.host import conda
+from lastrites.host.process import Process
 from lastrites.kube.api import Api, Refused
 from lastrites.kube.kinds import CONFIG_MAP, CRD, EVENT, NAMESPACE, POD, SECRET, SERVICE_ACCOUNT, Kind
 from lastrites.scenario.lab import Lab
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES
-from tests.command import lastrites
+from tests.command import executable, lastrites
 
 WIDGET = Kind("example.com/v1", "Widget", "widgets")
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
@@ -42,6 +44,12 @@ def lab(tmp_path_factory):
     lab.plane().install_crds([crd(WIDGET, "wg")])
     yield lab
     lab.close()
+
+
+@pytest.fixture(scope="module")
+def kubectl():
+    """Fetched before `home` moves the cache."""
+    return conda.install("kubernetes-client").program("kubectl")
 
 
 @dataclass
@@ -209,6 +217,31 @@ def test_a_namespace_leads_to_its_content_and_a_claim_to_its_pod_and_the_pod_to_
     assert "ServiceAccount/default" in said.out
 
 
+def test_a_volume_leads_to_its_claim(sandbox, why):
+    room = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    sandbox.create(CLAIM.manifest("data", spec=room))
+    spec = {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "hostPath": {"path": "/data"}}
+    spec["claimRef"] = {"namespace": sandbox.namespace, "name": "data"}
+    volumes = Kind("v1", "PersistentVolume", "persistentvolumes", namespaced=False)
+    volume = sandbox.create(volumes.manifest(sandbox.unique("disk"), spec=spec))
+    volume.delete()
+
+    assert why(f"pv/{volume.name} -o json").causes == {"data": ["not-deleted"]}
+
+
+def test_a_namespace_is_held_by_its_own_finalizers_and_by_what_its_controller_reports(sandbox, why):
+    api, namespace = sandbox.plane.api, sandbox.own_namespace()
+    api.update(NAMESPACE.manifest(namespace.name, spec={"finalizers": ["example.com/keep"]}), "finalize")
+    namespace.delete()
+    failure = {"type": "NamespaceDeletionDiscoveryFailure", "status": "True", "message": "metrics is down"}
+    namespace.patch({"status": {"conditions": [failure]}}, "status")
+
+    assert why(f"ns {namespace.name}").out.splitlines()[-2:] == [
+        "  the finalizer example.com/keep has not been removed",
+        "  the namespace controller reports: metrics is down",
+    ]
+
+
 def test_a_crd_leads_to_its_objects(sandbox, why):
     gadget = Kind("example.com/v1", "Gadget", "gadgets")
     sandbox.plane.install_crds([crd(gadget)])
@@ -220,6 +253,26 @@ def test_a_crd_leads_to_its_objects(sandbox, why):
         assert why("crd/gadgets.example.com -o json").causes == {"last": ["finalizer"]}
     finally:
         api.patch(gadget, "last", {"metadata": {"finalizers": None}}, "default")
+
+
+def test_a_known_bug_is_named_only_when_every_sign_of_it_shows(sandbox, why):
+    machine, cluster = (
+        Kind("cluster.x-k8s.io/v1", name, f"{name.lower()}s") for name in ("Machine", "Cluster")
+    )
+    sandbox.plane.install_crds([crd(machine), crd(cluster)])
+    sandbox.create(cluster.manifest("present"))
+    for name, finalizer, cluster_name in [
+        ("stray", "machine.cluster.x-k8s.io", "missing"),
+        ("at-home", "machine.cluster.x-k8s.io", "present"),
+        ("held-by-another", "example.com/keep", "missing"),
+    ]:
+        metadata = {"finalizers": [finalizer], "labels": {"cluster.x-k8s.io/cluster-name": cluster_name}}
+        sandbox.create(machine.manifest(name, metadata)).delete()
+
+    objects = why("--older-than 0 -o json").json["objects"].values()
+
+    links = {each["name"]: [bug["url"].rpartition("/")[2] for bug in each["known_bugs"]] for each in objects}
+    assert links == {"stray": ["13747"], "at-home": [], "held-by-another": []}
 
 
 def test_the_list_has_only_what_is_old_enough_and_only_with_a_every_namespace(sandbox, why):
@@ -356,6 +409,27 @@ def test_it_finds_the_kubeconfig_and_context_as_kubectl_does(sandbox, config, ho
     (home / ".kube" / "config").write_text(json.dumps(config))
     as_a_user = lastrites(home, "why", KUBECONFIG="", HOME=str(home))
     assert (as_a_user.code, as_a_user.output.split()[4]) == (0, sandbox.namespace)
+
+
+def test_it_signs_in_with_an_exec_plugin(why, config, home):
+    version, user = "client.authentication.k8s.io/v1", config["users"][0]
+    credential = {"apiVersion": version, "kind": "ExecCredential", "status": user["user"]}
+    executable(home / "sign-in", f"echo {shlex.quote(json.dumps(credential))}")
+    user["user"] = {"exec": {"apiVersion": version, "command": "./sign-in"}}
+    assert why("ns/default").out.startswith("Namespace/default is not terminating")
+
+
+def test_it_works_through_kubectl_proxy(kubectl, sandbox, why, config):
+    said = []
+    command = [kubectl, "proxy", "--port=0", f"--kubeconfig={sandbox.plane.kubeconfig}"]
+    proxy = Process("kubectl proxy", command, on_line=said.append)
+    try:
+        proxy.wait_until(lambda: said, 60, "listen")
+        config["clusters"][0]["cluster"] = {"server": f"http://{said[0].split()[-1]}"}
+        config["users"] = []
+        assert why("ns/default").out.startswith("Namespace/default is not terminating")
+    finally:
+        proxy.kill()
 
 
 def test_a_server_that_refuses_the_credentials_is_an_error(why, config):

@@ -61,7 +61,7 @@ def paste(command, folder):
 def test_workaround_frees(capi, diagnose, tmp_path, scenario, kind):
     bug, cause = diagnose(scenario, capi)
     assert (cause["kind"], [each["code"] for each in cause["reasons"]]) == (kind, ["finalizer", "owner-gone"])
-    (machine,) = capi.cluster.objects(capi.kind("Machine"))
+    (machine,) = [each for each in capi.cluster.objects(capi.kind("Machine")) if "canary" not in each.name]
     paste(bug["command"], tmp_path)
     eventually(
         Machine.of(machine).gone_with_its_parts & capi.cluster.object(capi.kind(kind), cause["name"]).gone
