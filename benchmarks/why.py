@@ -43,10 +43,8 @@ def main() -> None:
                 list(pool.map(partial(add_chain, plane.api), range(chains, size // CHAIN)))
             chains = size // CHAIN
             for question in QUESTIONS:
-                print(
-                    f"| {chains * CHAIN:,} | `why {' '.join(question)}` | {measure(plane.kubeconfig, question)} |",
-                    flush=True,
-                )
+                figures = measure(plane.kubeconfig, question)
+                print(f"| {chains * CHAIN:,} | `why {' '.join(question)}` | {figures} |", flush=True)
     finally:
         lab.close()
 
