@@ -60,9 +60,9 @@ def unfinished(stage: Stage, expected: str, found: list[Fact]) -> Violation:
     stuck = [each for each in present(stage) if "deletionTimestamp" in each.metadata]
     if not stuck:
         claim = general(stage, expected).partition(", within ")[0]
-        return Violation(
-            expected, found, "never-converged", f"never true: {claim}", [general(stage, stage.step)]
-        )
+        # The claim may hold generated names, so only the kinds in it are the same from run to run.
+        kinds = {each.key.kind for each in stage.history.latest()} & set(claim.split())
+        return Violation(expected, found, "never-converged", f"never true: {claim}", sorted(kinds))
     groups = sorted({group_of(each) for each in stuck})
     facts = list(dict.fromkeys([*(Fact(str(each), each.index) for each in stuck), *found]))
     return Violation(expected, facts, "stuck", f"{' and '.join(groups)} never finished deleting", groups)

@@ -1,6 +1,7 @@
 """One run of a workload: without faults to learn from, or with one and judged after every step."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from lastrites import timeouts
 from lastrites.errors import NotApplicable
@@ -189,17 +190,18 @@ class Trial(_Run):
     def _judge(self, step: str, matters: Callable[[Difference], bool] = lambda each: True) -> None:
         stage = self.stage
 
-        def differences() -> list[Difference]:
+        @lru_cache(maxsize=1)
+        def differences(moment: int) -> list[Difference]:
             return list(filter(matters, self._reference.differences(step, observe(stage))))
 
         def converged() -> bool:
             quiet = stage.history.quiet_seconds >= stage.quiet_seconds
-            return quiet and not self._saboteur.pending and not differences()
+            return quiet and not self._saboteur.pending and not differences(stage.history.now)
 
         if stage.wait(converged, timeouts.scaled(stage.assertion_seconds)):
             return
         stage.settle()
-        if left := differences():
+        if left := differences(stage.history.now):
             raise oracles.refused_again(stage) or oracles.unlike_reference(
                 stage, step, left, self._reference.states[step]
             )
