@@ -16,7 +16,7 @@ pytestmark = pytest.mark.report("A Machine outlives its MachineSet", REPORT)
 @known_bug(
     REPORT,
     affects=[">=1.12"],
-    seen=["1.13.5", "1.13.6", "1.14.2"],
+    seen=["1.13.4", "1.13.5", "1.13.6", "1.14.2"],
     passed=["1.8.4"],
     disputed="a maintainer holds that removing a MachineSet's finalizer by hand is unsupported",
 )

@@ -10,7 +10,9 @@ UPSTREAM = "https://github.com/kubernetes-sigs/cluster-api"
 HOOK = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/x"
 
 
-@known_bug(f"{UPSTREAM}/issues/7412", affects=["<1.10.2"], seen=["1.8.4"], passed=["1.13.6", "1.14.2"])
+@known_bug(
+    f"{UPSTREAM}/issues/7412", affects=["<1.10.2"], seen=["1.8.4"], passed=["1.13.4", "1.13.6", "1.14.2"]
+)
 def test_node_goes_with_a_machine_deleted_before_it_was_ready(capi: ClusterApi, step: Steps) -> None:
     """A Node must go even if its Machine never became ready."""
     with step("a Machine's infrastructure has a provider ID and a Node, but is never ready"):
@@ -31,7 +33,9 @@ def test_node_goes_with_a_machine_deleted_before_it_was_ready(capi: ClusterApi, 
         eventually(machine.gone & node.gone, symptom=machine.gone & node.live)
 
 
-@known_bug(f"{UPSTREAM}/issues/11591", affects=["<1.14"], seen=["1.8.4", "1.13.6"], passed=["1.14.2"])
+@known_bug(
+    f"{UPSTREAM}/issues/11591", affects=["<1.14"], seen=["1.8.4", "1.13.4", "1.13.6"], passed=["1.14.2"]
+)
 def test_finished_deletion_steps_do_not_run_again(capi: ClusterApi, step: Steps) -> None:
     """A Machine that has passed the wait for its volumes must not go back to it."""
     with step("a Machine with a pre-terminate hook has a Node"):
@@ -56,7 +60,7 @@ def test_finished_deletion_steps_do_not_run_again(capi: ClusterApi, step: Steps)
 
 
 @pytest.mark.slow
-@known_bug(f"{UPSTREAM}/issues/14024", seen=["1.8.4", "1.13.6", "1.14.2"])
+@known_bug(f"{UPSTREAM}/issues/14024", seen=["1.8.4", "1.13.4", "1.13.6", "1.14.2"])
 def test_node_deletion_timeout_starts_with_node_deletion(capi: ClusterApi, step: Steps) -> None:
     """Time spent deleting the infrastructure must not count against the timeout for deleting the Node."""
     with step("a Machine allows 30 s for deleting its Node"):
@@ -86,7 +90,7 @@ def test_node_deletion_timeout_starts_with_node_deletion(capi: ClusterApi, step:
 
 @known_bug(
     f"{UPSTREAM}/pull/11552",
-    seen=["1.8.4", "1.13.6", "1.14.2"],
+    seen=["1.8.4", "1.13.4", "1.13.6", "1.14.2"],
     disputed="upstream skips Node deletion on purpose when a Cluster has no control plane Machine",
 )
 def test_worker_node_goes_without_a_control_plane_machine(capi: ClusterApi, step: Steps) -> None:

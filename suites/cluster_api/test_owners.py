@@ -7,7 +7,7 @@ from subjects.cluster_api import ClusterApi
 UPSTREAM = "https://github.com/kubernetes-sigs/cluster-api"
 
 
-@known_bug(f"{UPSTREAM}/pull/13510", affects=[">=1.9"], seen=["1.13.6", "1.14.2"], passed=["1.8.4"])
+@known_bug(f"{UPSTREAM}/pull/13510", affects=[">=1.9"], seen=["1.13.4", "1.13.6", "1.14.2"], passed=["1.8.4"])
 def test_machineset_goes_after_its_machinedeployment_is_gone(capi: ClusterApi, step: Steps) -> None:
     """A MachineSet and its Machine must finish deleting even when their MachineDeployment went first."""
     with step("a MachineDeployment has one provisioned Machine"):
@@ -31,7 +31,9 @@ def test_machineset_goes_after_its_machinedeployment_is_gone(capi: ClusterApi, s
         )
 
 
-@known_bug(f"{UPSTREAM}/issues/10710", affects=["<1.9"], seen=["1.8.4"], passed=["1.13.6", "1.14.2"])
+@known_bug(
+    f"{UPSTREAM}/issues/10710", affects=["<1.9"], seen=["1.8.4"], passed=["1.13.4", "1.13.6", "1.14.2"]
+)
 def test_machinedeployment_waits_for_its_machines(capi: ClusterApi, step: Steps) -> None:
     """A MachineDeployment must stay for as long as one of its Machines does."""
     with step("a MachineDeployment has one Machine, whose infrastructure is slow to go"):
@@ -49,7 +51,9 @@ def test_machinedeployment_waits_for_its_machines(capi: ClusterApi, step: Steps)
         eventually(deployment.gone & machine.gone_with_its_parts)
 
 
-@known_bug(f"{UPSTREAM}/pull/13747", affects=[">=1.9,<=1.13.2"], passed=["1.8.4", "1.13.6", "1.14.2"])
+@known_bug(
+    f"{UPSTREAM}/pull/13747", affects=[">=1.9,<=1.13.2"], passed=["1.8.4", "1.13.4", "1.13.6", "1.14.2"]
+)
 def test_machine_without_a_cluster_can_be_deleted(capi: ClusterApi, step: Steps) -> None:
     """A Machine that names a Cluster which does not exist must not be held for ever."""
     with step("a Machine names a Cluster that does not exist"):
@@ -61,7 +65,7 @@ def test_machine_without_a_cluster_can_be_deleted(capi: ClusterApi, step: Steps)
         eventually(machine.gone, symptom=machine.stuck_on_its_finalizer)
 
 
-@known_bug(f"{UPSTREAM}/pull/13812", affects=["<1.14"], seen=["1.8.4", "1.13.6"], passed=["1.14.2"])
+@known_bug(f"{UPSTREAM}/pull/13812", affects=["<1.14"], seen=["1.8.4", "1.13.4", "1.13.6"], passed=["1.14.2"])
 def test_failed_machine_creation_leaves_nothing_behind(capi: ClusterApi, step: Steps) -> None:
     """Objects cloned for a Machine that was never created must go, even if the first rollback failed."""
     with step("creating a Machine fails, and so does deleting what was cloned for it"):

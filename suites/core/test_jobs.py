@@ -13,7 +13,7 @@ REFUSAL = "startTime cannot be removed"
     "https://github.com/kubernetes/kubernetes/issues/134521",
     affects=[">=1.32.0,<=1.34.1"],  # later patches of 1.32 and 1.33 have a backport, and so give `fixed`
     seen=["1.32.3", "1.33.4"],
-    passed=["1.29.4", "1.31.4", "1.34.3"],
+    passed=["1.29.4", "1.30.3", "1.31.4", "1.34.3"],
 )
 def test_resumed_job_can_write_its_status(cluster: Cluster, step: Steps) -> None:
     """A Job that is resumed must stop saying that it is suspended."""

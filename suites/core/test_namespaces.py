@@ -27,7 +27,7 @@ def delete_namespace_with_a_held_pod(cluster: Cluster, step: Steps) -> tuple[Obj
 @known_bug(
     f"{UPSTREAM}/issues/126587",
     affects=["<1.33"],
-    seen=["1.29.4", "1.31.4", "1.32.3"],
+    seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3"],
     passed=["1.33.4", "1.34.3"],
 )
 def test_network_policy_outlives_the_pods_it_covers(cluster: Cluster, step: Steps) -> None:
@@ -42,7 +42,7 @@ def test_network_policy_outlives_the_pods_it_covers(cluster: Cluster, step: Step
     f"{UPSTREAM}/pull/138209",
     affects=[">=1.33"],
     seen=["1.33.4", "1.34.3"],
-    passed=["1.29.4", "1.31.4", "1.32.3"],
+    passed=["1.29.4", "1.30.3", "1.31.4", "1.32.3"],
 )
 def test_stuck_namespace_reports_what_remains(cluster: Cluster, step: Steps) -> None:
     """A namespace that waits for a Pod must say that content remains."""
