@@ -8,7 +8,7 @@ from lastrites.backends.ownership import is_ours
 from lastrites.backends.plane import OWNER_LABEL, SET_UP
 from lastrites.errors import LastritesError
 from lastrites.host import identity
-from lastrites.kube.api import Api, Refused, Unreachable, tolerating
+from lastrites.kube.api import Api, Refused, Unreachable
 from lastrites.kube.kinds import Json
 from lastrites.kube.leases import LEASE, micro_time
 
@@ -44,7 +44,7 @@ class Claim:
         self._released.set()
         self._renewer.join()
         if not self._lost:
-            with tolerating(404, 409):
+            with contextlib.suppress(Refused, Unreachable):  # it expires by itself
                 self._api.delete(LEASE, _NAME, _NAMESPACE, preconditions={"uid": self._uid})
 
     def _renewed_spec(self) -> Json:

@@ -1,7 +1,9 @@
 """A cluster that lastrites reaches by a kubeconfig, and must leave as it found it."""
 
+import logging
 import re
 import shlex
+from logging.handlers import BufferingHandler
 from pathlib import Path
 
 from lastrites.backends.claim import Claim
@@ -11,7 +13,7 @@ from lastrites.backends.plane import server_version
 from lastrites.errors import BadInput, LastritesError
 from lastrites.host import progress
 from lastrites.kube.api import Api, Refused
-from lastrites.kube.connection import load_kubeconfig
+from lastrites.kube.connection import Connection, load_kubeconfig
 from lastrites.kube.kinds import NAMESPACE, Json
 from lastrites.text import printable
 
@@ -28,7 +30,7 @@ class Site:
 
     def __init__(self, kubeconfig: Path, scratch: Path) -> None:
         self.kubeconfig = kubeconfig
-        self.connection = load_kubeconfig(kubeconfig, scratch=scratch)
+        self.connection = _sign_in(kubeconfig, scratch)
         self.api = Api(self.connection)
         self._claim: Claim | None = None
         try:
@@ -40,6 +42,8 @@ class Site:
             raise BadInput(
                 f"the credentials in {kubeconfig} are missing, wrong or not an administrator's: {refusal}"
             ) from None
+        except (ValueError, KeyError, TypeError):
+            raise BadInput(f"the server in {kubeconfig} does not answer as Kubernetes does") from None
 
     def __str__(self) -> str:
         return "the cluster at " + re.sub(r"//[^/]*@", "//", self.connection.server)
@@ -84,3 +88,17 @@ class Site:
         if claim:
             claim.release()
         self.api.close()
+
+
+def _sign_in(kubeconfig: Path, scratch: Path) -> Connection:
+    """The loader only logs the failure of an exec plugin, and goes on without credentials."""
+    errors, root = BufferingHandler(capacity=100), logging.getLogger()
+    errors.setLevel(logging.ERROR)
+    root.addHandler(errors)
+    try:
+        connection = load_kubeconfig(kubeconfig, scratch=scratch)
+    finally:
+        root.removeHandler(errors)
+    if errors.buffer:
+        raise BadInput(f"cannot sign in with {kubeconfig}: {errors.buffer[0].getMessage()}")
+    return connection

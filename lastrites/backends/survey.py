@@ -19,7 +19,8 @@ def objections(api: Api, footprint: Footprint) -> Iterator[str]:
         yield f"it would replace {named(replaced)}"
     if hooks := _webhooks_for(api, [each for each in footprint.installs if each["kind"] == CRD.name]):
         yield f"its objects would be sent to {named(hooks)}"
-    if missing := [name for name in footprint.expects if not api.get(CRD, name)]:
+    # One of ours is only what a killed run left.
+    if missing := [name for name in footprint.expects if not (crd := api.get(CRD, name)) or is_ours(crd)]:
         yield f"it is not installed: there is no CRD {', '.join(missing)}"
     if part := footprint.rival_lease:
         leases = api.items(LEASE, "kube-system")

@@ -41,6 +41,7 @@ def start_manager(stage: Stage) -> Iterator[Manager]:
     if not stage.build.command:
         contract = _contract(plane.api.get(CRD, _MACHINES))
         plane.install_crds(provider_crds(contract.version))
+        _await_collector(stage, plane, _provider_samples())
         yield Manager(Controller(NAME, (), stage.lab.tap, ready=lambda: True), contract)
         return
 
@@ -49,8 +50,8 @@ def start_manager(stage: Stage) -> Iterator[Manager]:
     assert isinstance(manifests, Manifests)
     contract = _contract(next(crd for crd in manifests.crds if crd["metadata"]["name"] == _MACHINES))
     plane.install_crds([*manifests.crds, *provider_crds(contract.version)])
-    plane.start_builtin_controllers()
-    _await_collector(stage, plane, contract)
+    # Before the manager starts, which would give the samples finalizers.
+    _await_collector(stage, plane, [*_provider_samples(), *_core_samples(contract)])
     certificates = stage.lab.workspace.folder("webhook")
     plane.authority.issue(certificates, plane.webhook_host)
 
@@ -94,20 +95,20 @@ def _contract(machine_crd: Json | None) -> Contract:
     return Contract(stored_kind(machine_crd).api_version.rpartition("/")[2])
 
 
-def _await_collector(stage: Stage, plane: Plane, contract: Contract) -> None:
-    """A collector that knew these kinds in an earlier run watches each again only after a back-off.
+def _provider_samples() -> list[Json]:
+    return [kind.manifest("sample", spec={}) for kind in (FAKE_MACHINE, FAKE_CONFIG)]
 
-    This comes before the manager starts, which would give the samples finalizers.
-    """
-    samples = [
-        FAKE_MACHINE.manifest("sample", spec={}),
-        FAKE_CONFIG.manifest("sample", spec={}),
-        contract.machine_manifest("sample", "sample"),
-        *(
-            contract.group_manifest(kind, "sample", "sample", 0)
-            for kind in ("MachineSet", "MachineDeployment")
-        ),
+
+def _core_samples(contract: Contract) -> list[Json]:
+    groups = [
+        contract.group_manifest(kind, "sample", "sample", 0) for kind in ("MachineSet", "MachineDeployment")
     ]
+    return [contract.machine_manifest("sample", "sample"), *groups]
+
+
+def _await_collector(stage: Stage, plane: Plane, samples: list[Json]) -> None:
+    """A collector that knew these kinds in an earlier run watches each again only after a back-off."""
+    plane.start_builtin_controllers()
     for each in samples:
         each["metadata"]["namespace"] = stage.clusters["cluster"].namespace
     plane.await_collected(samples)

@@ -1,0 +1,380 @@
+"""Runs in a cluster that belongs to someone else, whose objects must come through unchanged."""
+
+import json
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import yaml
+
+from fakes import nodes
+from fakes.presets import PRESET
+from lastrites import Cluster, Kind, bundle, timeouts
+from lastrites.backends.existing import remove_leftovers
+from lastrites.backends.ownership import WEBHOOK_CONFIGURATIONS, ours
+from lastrites.backends.plane import OWNER_LABEL, stored_kind
+from lastrites.errors import BadInput, LastritesError, NotApplicable
+from lastrites.host.ports import free_port
+from lastrites.host.process import Process
+from lastrites.kube.api import Api, Refused
+from lastrites.kube.connection import load_kubeconfig
+from lastrites.kube.kinds import CONFIG_MAP, CRD, NAMESPACE, NODE, POD, SERVICE, SERVICE_ACCOUNT, dig
+from lastrites.kube.leases import LEASE
+from lastrites.kube.manifests import load_manifests
+from lastrites.kube.removal import items_if_served, remove_by_force
+from lastrites.scenario.lab import Lab
+from lastrites.scenario.stage import Stage
+from lastrites.settings import Settings
+from lastrites.subject import KUBERNETES, Build, Choice, Footprint, Subject
+from tests.command import LASTRITES, environment, executable, lastrites
+from tests.stand_in_kind import StandIn
+from tests.stand_in_kind.node import TOKEN
+
+EXEC = "client.authentication.k8s.io/v1"
+RBAC = "rbac.authorization.k8s.io"
+ROLE = Kind(f"{RBAC}/v1", "ClusterRole", "clusterroles", namespaced=False)
+BINDING = Kind(f"{RBAC}/v1", "ClusterRoleBinding", "clusterrolebindings", namespaced=False)
+MACHINE = Kind("cluster.x-k8s.io/v1beta2", "Machine", "machines")
+THEIRS = {"namespace": "default"}
+PRESET_CRDS = load_manifests(bundle.ROOT / "crds" / "presets.yaml")
+BALANCED = SERVICE.manifest("shop", THEIRS, spec={"type": "LoadBalancer", "ports": [{"port": 80}]})
+
+
+class Theirs:
+    """The cluster, as its owner sees it."""
+
+    def __init__(self, stand_in):
+        self.folder, self.kubeconfig = stand_in.folder, stand_in.create("theirs")
+        self.api = Api(load_kubeconfig(self.kubeconfig, scratch=self.folder), "owner")
+        self.bystanders = [
+            self.api.create(each)
+            for each in (
+                NAMESPACE.manifest("lastrites-notes"),  # ours by its name, but not by its label
+                CONFIG_MAP.manifest(
+                    "notes", {"namespace": "lastrites-notes", "finalizers": ["example.com/keep"]}
+                ),
+                SERVICE.manifest("database", THEIRS, spec={"ports": [{"port": 5432}]}),
+                ROLE.manifest(
+                    "reader", rules=[{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]
+                ),
+                SERVICE_ACCOUNT.manifest("reader", THEIRS),
+                BINDING.manifest(
+                    "reader",
+                    roleRef={"apiGroup": RBAC, "kind": "ClusterRole", "name": "reader"},
+                    subjects=[{"kind": "ServiceAccount", "name": "reader", **THEIRS}],
+                ),
+            )
+        ]
+
+    def state(self):
+        kinds = (NAMESPACE, CRD, NODE, ROLE, SERVICE, *WEBHOOK_CONFIGURATIONS)
+        everything = [
+            *(each for kind in kinds for each in self.api.items(kind)),
+            *self.api.items(LEASE, "default"),
+        ]
+        names = {(each["kind"], each["metadata"]["name"], each["metadata"]["uid"]) for each in everything}
+        return names, [self.current(each) for each in self.bystanders]
+
+    def current(self, found):
+        metadata = found["metadata"]
+        return self.api.get(self.api.kind_of(found), metadata["name"], metadata.get("namespace", ""))
+
+    def signing_in_with(self, name, user):
+        content = yaml.safe_load(self.kubeconfig.read_text())
+        content["users"][0]["user"] = user
+        (self.folder / name).write_text(json.dumps(content))
+        return self.folder / name
+
+    def read_only_kubeconfig(self):
+        issued = self.api.request("POST", SERVICE_ACCOUNT.path("default", "reader", "token"), {"spec": {}})
+        return self.signing_in_with("reader", {"token": issued["status"]["token"]})
+
+    @contextmanager
+    def having(self, *manifests):
+        with ExitStack() as removing:
+            made = []
+            for manifest in manifests:
+                made.append(self.api.create(manifest))
+                removing.callback(self._remove, made[-1])
+                if manifest["kind"] == CRD.name:
+                    self._await_served(stored_kind(manifest))
+            yield made
+
+    def _await_served(self, kind):
+        def served():
+            try:
+                return self.api.items(self.api.find_kind(kind.api_version, kind.name)) is not None
+            except Refused:
+                return False
+
+        wait(served)
+
+    def _remove(self, found):
+        if found["kind"] == CRD.name:
+            self.api.delete(CRD, found["metadata"]["name"])
+        else:
+            remove_by_force(self.api, self.api.kind_of(found), found)
+        wait(lambda: not self.current(found))
+
+
+def wait(done):
+    timeouts.poll(done, 180, lambda: "it has not happened")
+
+
+@pytest.fixture(scope="module")
+def cluster_of_theirs(tmp_path_factory):
+    with closing(StandIn(tmp_path_factory.mktemp("existing"))) as stand_in:
+        yield Theirs(stand_in)
+
+
+@pytest.fixture
+def theirs(cluster_of_theirs):
+    """Every test also shows that the cluster is left as it was found."""
+    before = cluster_of_theirs.state()
+    yield cluster_of_theirs
+    assert cluster_of_theirs.state() == before
+
+
+def arguments(kubeconfig, *args):
+    return "run", "--backend=existing", f"--kubeconfig={kubeconfig}", *args
+
+
+def run(folder, kubeconfig, *args):
+    return lastrites(folder, *arguments(kubeconfig, *args))
+
+
+@contextmanager
+def running(folder, kubeconfig, *args):
+    with subprocess.Popen(
+        [LASTRITES, *arguments(kubeconfig, *args)],
+        cwd=folder,
+        env=environment(),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def lab_in(theirs, subject=KUBERNETES, **settings):
+    with closing(Lab(Settings(backend="existing", kubeconfig=theirs.kubeconfig, **settings))) as lab:
+        lab.prepare([subject])
+        yield lab
+
+
+def test_scenarios_run_with_exec_credentials_and_those_that_could_do_harm_are_skipped(theirs, tmp_path):
+    answer = json.dumps({"apiVersion": EXEC, "kind": "ExecCredential", "status": {"token": TOKEN}})
+    plugin = executable(tmp_path / "sign-in", f"echo '{answer}'")
+    kubeconfig = theirs.signing_in_with("exec", {"exec": {"apiVersion": EXEC, "command": str(plugin)}})
+    chosen = "machine_goes_after or worker_node or annotating or port_changes or recreated or resumed_job"
+    ran = run(tmp_path, kubeconfig, "-k", chosen)
+    assert ran.verdicts == {
+        "machine_goes_after_its_machineset_is_gone": "reproduced",
+        "worker_node_goes_without_a_control_plane_machine": "skipped",
+        "annotating_a_terminating_service_does_not_revive_it": "skipped",
+        "port_changes_reach_the_service_status": "pass",
+        "recreated_preset_is_not_reported_deleted[shared]": "reproduced",
+        "recreated_preset_is_not_reported_deleted[standalone]": "skipped",
+        "resumed_job_can_write_its_status": "pass",
+    }
+    assert ran.code == 0
+    reasons = [row["message"] for row in ran.rows.values() if row["verdict"] == "skipped"]
+    assert sum("Node theirs-control-plane" in each and "--disposable" in each for each in reasons) == 2
+    assert sum("--seed-kubeconfig" in each for each in reasons) == 1
+    assert not [file for file in tmp_path.glob("results/**/*.*") if TOKEN in file.read_text()]
+
+
+def test_every_refusal_comes_before_any_write(theirs, tmp_path):
+    """These credentials cannot write, so an attempt would end the run with another message."""
+    machines = json.loads(json.dumps(PRESET_CRDS[0]))
+    machines["metadata"] = {"name": "machines.cluster.x-k8s.io"}
+    machines["spec"] |= {
+        "group": MACHINE.group,
+        "scope": "Namespaced",
+        "names": {"kind": "Machine", "plural": "machines"},
+    }
+    machines["spec"]["versions"][0]["name"] = "v1beta2"
+    rule = {
+        "apiGroups": [MACHINE.group],
+        "apiVersions": ["*"],
+        "resources": ["machinesets"],
+        "operations": ["*"],
+    }
+    hook = {
+        "name": "sets.example.com",
+        "clientConfig": {"service": {"name": "missing", **THEIRS}},
+        "sideEffects": "None",
+        "admissionReviewVersions": ["v1"],
+        "rules": [rule],
+    }
+    with theirs.having(
+        BALANCED,
+        *PRESET_CRDS,
+        PRESET.manifest("production", spec={}),
+        machines,
+        MACHINE.manifest("worker", THEIRS, spec={}),
+        WEBHOOK_CONFIGURATIONS[0].manifest("their-capi", webhooks=[hook]),
+        WEBHOOK_CONFIGURATIONS[1].manifest("lastrites-cluster-api"),
+        LEASE.manifest("cloud-controller-manager", {"namespace": "kube-system"}),
+    ):
+        ran = run(tmp_path, theirs.read_only_kubeconfig(), "--disposable")
+    assert ran.code == 4
+    for objection in (
+        "cloud-provider: it would act on Service default/shop, which",
+        "Lease kube-system/cloud-controller-manager",
+        "cluster-api: it would act on Machine default/worker, which",
+        "it would replace CustomResourceDefinition machines.cluster.x-k8s.io, "
+        "ValidatingWebhookConfiguration lastrites-cluster-api",
+        "would be sent to MutatingWebhookConfiguration their-capi",
+        "presets: it would act on Preset production, which",
+        "presets: it would replace CustomResourceDefinition presets.kubermatic.k8c.io",
+    ):
+        assert objection in ran.output
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ("--kubernetes=1.31", "runs 1.34.3"),
+        ("--subject=presets=installed", "it is not installed: there is no CRD presets.kubermatic.k8c.io"),
+        ("--seed-kubeconfig={kubeconfig}", "the same cluster"),
+        ("--kubeconfig={stranger}", "are missing, wrong or not an administrator's"),
+        ("--kubeconfig={expired}", "your session has expired"),
+    ],
+)
+def test_cluster_that_is_not_what_was_asked_for(theirs, tmp_path, options, complaint):
+    stranger = theirs.signing_in_with("stranger", {"token": "wrong"})
+    plugin = executable(tmp_path / "sign-in", "echo 'your session has expired' >&2; exit 1")
+    expired = theirs.signing_in_with("expired", {"exec": {"apiVersion": EXEC, "command": str(plugin)}})
+    options = options.format(kubeconfig=theirs.kubeconfig, stranger=stranger, expired=expired)
+    ran = run(tmp_path, theirs.read_only_kubeconfig(), "suites/presets", options)
+    assert ran.code == 4
+    assert complaint in ran.output
+
+
+def test_installed_controllers_are_tested_beside_their_own_objects(theirs, tmp_path):
+    with theirs.having(*PRESET_CRDS), ExitStack() as stopping:
+        finalizers = {"finalizers": ["kubermatic.k8c.io/cleanup-seed-preset"]}
+        (preset,) = stopping.enter_context(theirs.having(PRESET.manifest("production", finalizers, spec={})))
+        for role in (("synchronizer", theirs.kubeconfig, theirs.kubeconfig), ("seed", theirs.kubeconfig)):
+            command = [sys.executable, "-m", "fakes.presets", *role]
+            process = Process(role[0], command, cwd=bundle.ROOT, env=environment(TMPDIR=str(tmp_path)))
+            stopping.callback(process.kill)
+            process.wait_until(lambda process=process: "is watching" in process.tail(), 120, "start")
+        chosen = "only_linked or stale_mark"
+        ran = run(tmp_path, theirs.kubeconfig, "suites/presets", "-k", chosen, "--subject=presets=installed")
+        assert theirs.api.items(PRESET) == [preset]
+    assert ran.verdicts == {
+        "stale_mark_on_a_live_preset_is_cleared": "skipped",
+        "only_linked_clusters_are_marked": "pass",
+    }
+    assert "was not started by lastrites" in ran.rows["stale_mark_on_a_live_preset_is_cleared"]["message"]
+    assert {row["subject"]["origin"] for row in ran.rows.values()} == {"installed"}
+
+
+def test_unreachable_webhook_is_an_error_that_says_what_to_do(theirs, tmp_path):
+    elsewhere = f"--subject-flags=cluster-api=--webhook-port={free_port()}"
+    ran = run(tmp_path, theirs.kubeconfig, "suites/cluster_api/test_machine_outlives_its_set.py", elsewhere)
+    assert set(ran.verdicts.values()) == {"error"}
+    for row in ran.rows.values():
+        assert "has not reached Cluster API's webhook at 127.0.0.1" in row["message"]
+        assert "--webhook-host" in row["message"]
+
+
+def test_ctrl_c_removes_everything(theirs, tmp_path):
+    with running(tmp_path, theirs.kubeconfig, "suites/presets") as process:
+        wait(lambda: items_if_served(theirs.api, PRESET))
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == pytest.ExitCode.INTERRUPTED
+
+
+def test_live_run_is_left_alone_and_the_next_run_clears_up_after_a_killed_one(theirs, tmp_path):
+    def held_machine():
+        return any(each["metadata"].get("finalizers") for each in items_if_served(theirs.api, MACHINE))
+
+    with running(tmp_path, theirs.kubeconfig, "suites/cluster_api") as process:
+        wait(held_machine)
+        process.send_signal(signal.SIGSTOP)
+        with pytest.raises(LastritesError, match="another run of lastrites is using this cluster"):
+            remove_leftovers(theirs.kubeconfig)
+    assert all(ours(theirs.api, kind) for kind in (CRD, NAMESPACE, *WEBHOOK_CONFIGURATIONS))
+    ran = run(tmp_path, theirs.kubeconfig, "suites/presets", "-k", "only_linked")
+    assert ran.verdicts == {"only_linked_clusters_are_marked": "pass"}
+    assert "removed what an earlier run left" in ran.output
+
+
+def test_claim_from_another_machine_holds_until_it_expires(theirs):
+    def renewed(seconds_ago):
+        then = datetime.now(UTC) - timedelta(seconds=seconds_ago)
+        return {"holderIdentity": "elsewhere-1", "renewTime": then.strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
+
+    label = {"labels": {OWNER_LABEL: "gone"}}
+    theirs.api.create(LEASE.manifest("lastrites", THEIRS | label, spec=renewed(0)))
+    theirs.api.create(ROLE.manifest("left-behind", label))
+    with pytest.raises(LastritesError, match="its claim ends in"):
+        remove_leftovers(theirs.kubeconfig)
+    theirs.api.patch(LEASE, "lastrites", {"spec": renewed(61)}, "default")
+    assert remove_leftovers(theirs.kubeconfig) == ["ClusterRole left-behind"]
+
+
+def test_crd_is_neither_replaced_nor_taken_from_under_someone(theirs, capsys):
+    presets, clusters = PRESET_CRDS
+    with theirs.having(clusters), lab_in(theirs) as lab:
+        with pytest.raises(
+            BadInput, match=r"refusing to replace CustomResourceDefinition clusters\.kubermatic"
+        ):
+            lab.plane().install_crds([clusters])
+        lab.plane().install_crds([presets])
+        adopted = theirs.api.create(PRESET.manifest("made-meanwhile", spec={}))
+    assert theirs.current(adopted) == adopted
+    assert "must stay, for the sake of Preset made-meanwhile" in capsys.readouterr().err
+    theirs.api.delete(PRESET, "made-meanwhile")
+    assert remove_leftovers(theirs.kubeconfig) == ["CustomResourceDefinition presets.kubermatic.k8c.io"]
+
+
+def test_object_that_appears_during_the_run_is_safe(theirs):
+    footprint = Footprint(acts_on={SERVICE: lambda found: found["spec"]["type"] == "LoadBalancer"})
+    subject = Subject(
+        "balancer", lambda choice: Build(), Choice("release"), 0.1, 1, footprint=lambda _: footprint
+    )
+    with lab_in(theirs, subject) as lab, theirs.having(BALANCED) as (service,):
+        as_subject = Api(load_kubeconfig(lab.plane().proxy.kubeconfig("balancer"), scratch=theirs.folder))
+        with pytest.raises(Refused, match="403"):
+            as_subject.patch(SERVICE, "shop", {"metadata": {"finalizers": ["example.com/mine"]}}, "default")
+        with pytest.raises(BadInput, match="it would act on Service default/shop"):
+            lab.receive(subject)
+        assert theirs.current(service) == service
+
+
+def test_no_balancers_where_a_cloud_may_be_listening(theirs):
+    hosted = NODE.manifest("hosted", spec={"providerID": "gce://project/zone/hosted"})
+    with lab_in(theirs) as lab, theirs.having(hosted), pytest.raises(NotApplicable, match="Node hosted"):
+        lab.plane().admit_balancers()
+
+
+def test_fake_node_has_heartbeats_and_runs_no_pod(theirs, monkeypatch):
+    monkeypatch.setattr(nodes, "HEARTBEAT_SECONDS", 0.1)
+    with lab_in(theirs, disposable=True) as lab:
+        with Stage(lab, KUBERNETES) as stage:
+            node, beats = nodes.Nodes(Cluster(stage)).add_one(), set()
+
+            def beating():
+                beats.add(dig(theirs.api.get(LEASE, node.name, "kube-node-lease"), "spec", "renewTime"))
+                return len(beats - {None}) > 1
+
+            def attracted():
+                pods = theirs.api.items(POD, "kube-system")
+                return [
+                    pod for pod in pods if node.name in json.dumps(pod) and dig(pod, "status", "conditions")
+                ]
+
+            wait(beating)
+            wait(attracted)
+            (pod,) = attracted()
+            assert (pod["metadata"]["labels"]["app"], pod["spec"].get("nodeName")) == ("everywhere", None)
+        assert ours(theirs.api, LEASE) == theirs.api.items(LEASE, "default")
