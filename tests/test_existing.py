@@ -47,6 +47,7 @@ class Theirs:
     """The cluster, as its owner sees it."""
 
     def __init__(self, stand_in):
+        self.stand_in = stand_in
         self.folder, self.kubeconfig = stand_in.folder, stand_in.create("theirs")
         self.api = Api(load_kubeconfig(self.kubeconfig, scratch=self.folder), "owner")
         self.bystanders = [
@@ -284,6 +285,16 @@ def test_unreachable_webhook_is_an_error_that_says_what_to_do(theirs, tmp_path):
     for row in ran.rows.values():
         assert "has not reached Cluster API's webhook at 127.0.0.1" in row["message"]
         assert "--webhook-host" in row["message"]
+
+
+def test_kind_cluster_that_lastrites_did_not_make_is_treated_with_the_same_care(theirs, tmp_path):
+    options = ("--backend=kind", "--cluster-name=theirs", "-k", "annotating or orphan")
+    ran = lastrites(tmp_path, "run", *options, **theirs.stand_in.env)
+    assert ran.verdicts == {
+        "annotating_a_terminating_service_does_not_revive_it": "skipped",
+        "deleting_an_owner[orphan]": "pass",
+    }
+    assert theirs.stand_in.clusters == ["theirs"]
 
 
 def test_ctrl_c_removes_everything(theirs, tmp_path):

@@ -2,7 +2,7 @@
 
 from lastrites.errors import BadInput
 
-# From the notes of kind v0.27.0 to v0.31.0, oldest first.
+# Those built for kind v0.27.0 to v0.31.0, oldest first.
 _DIGESTS = {
     "1.29.14": "8703bd94ee24e51b778d5556ae310c6c0fa67d761fae6379c8e0bb480e6fea29",
     "1.30.13": "397209b3d947d154f6641f2d0ce8d473732bd91c87d9575ade99049aa33cd648",
