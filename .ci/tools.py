@@ -26,8 +26,7 @@ def go_vet() -> None:
 
 def actionlint() -> None:
     workflows = sorted((ROOT / ".github" / "workflows").glob("*.yml"))
-    if workflows:
-        _expect_silence(conda.install("actionlint").program("actionlint"), *workflows)
+    _expect_silence(conda.install("actionlint").program("actionlint"), *workflows)
 
 
 def _expect_silence(program: Path, *args: str | Path) -> None:

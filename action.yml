@@ -1,0 +1,87 @@
+name: lastrites
+description: Run deletion and finalizer conformance scenarios against a Kubernetes controller
+
+inputs:
+  command:
+    description: "`run`, `matrix` or `explore`; or `pytest` for scenarios in your own repository"
+    default: run
+  subject:
+    description: The controllers to test, one NAME=WHAT a line, as for --subject
+    default: ""
+  backend:
+    description: "`embedded`, `kind` or `existing`"
+    default: embedded
+  kubernetes:
+    description: The version of the control plane
+    default: ""
+  args:
+    description: More arguments. Quotes group words, as in a shell, and nothing is expanded
+    default: ""
+  working-directory:
+    description: Where the command runs, and where relative paths start
+    default: .
+  artifact:
+    description: The name under which the results are uploaded, unique in the workflow run. Empty uploads nothing
+    default: lastrites
+
+outputs:
+  results:
+    description: The folder that holds results.json, junit.xml, report.html and the evidence
+    value: ${{ steps.install.outputs.results }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.11"
+        update-environment: false
+
+    - id: install
+      name: Install lastrites
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        INPUTS: ${{ toJSON(inputs) }}
+      run: |
+        "$PYTHON" -m venv "$RUNNER_TEMP/lastrites"
+        "$RUNNER_TEMP/lastrites/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+        "$PYTHON" "$GITHUB_ACTION_PATH/.github/action/steps.py" plan >> "$GITHUB_OUTPUT"
+
+    - id: cache
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/lastrites-cache
+        key: lastrites-${{ runner.os }}-${{ runner.arch }}-${{ steps.install.outputs.key }}
+
+    - name: Run the scenarios
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUTS: ${{ toJSON(inputs) }}
+        RESULTS: ${{ steps.install.outputs.results }}
+        LASTRITES_CACHE: ${{ runner.temp }}/lastrites-cache
+      run: exec "$RUNNER_TEMP/lastrites/bin/python" "$GITHUB_ACTION_PATH/.github/action/steps.py" run
+
+    - name: Write the summary
+      if: always() && steps.install.outcome == 'success'
+      shell: bash
+      env:
+        RESULTS: ${{ steps.install.outputs.results }}
+      run: |
+        if [ -f "$RESULTS/summary.md" ]; then cat "$RESULTS/summary.md" >> "$GITHUB_STEP_SUMMARY"; fi
+
+    - if: always() && steps.install.outcome == 'success' && inputs.artifact != ''
+      uses: actions/upload-artifact@v6
+      with:
+        name: ${{ inputs.artifact }}
+        path: ${{ steps.install.outputs.results }}
+        overwrite: true
+
+    # A failing verdict is no reason to build everything again next time.
+    - if: ${{ !cancelled() && steps.cache.outcome == 'success' && steps.cache.outputs.cache-hit != 'true' }}
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/lastrites-cache
+        key: ${{ steps.cache.outputs.cache-primary-key }}
