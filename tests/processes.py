@@ -1,3 +1,5 @@
+import shutil
+
 import psutil
 
 
@@ -7,3 +9,11 @@ def alive(process):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def bare_path(folder):
+    """The PATH of a machine with no Go, kubectl, kind or container engine."""
+    (folder / "bin").mkdir()
+    for name in ("rm", "sleep"):
+        (folder / "bin" / name).symlink_to(shutil.which(name))
+    return str(folder / "bin")

@@ -1,71 +1,68 @@
-"""`lastrites clean`: remove the cache, and what a killed run left behind. A live run is never touched."""
+"""`lastrites clean`: remove the cache, and what a killed run left behind."""
 
 import argparse
 import contextlib
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
-from lastrites.backends import kind_tools
+from lastrites.backends import existing, kind_tools
 from lastrites.errors import LastritesError
 from lastrites.host import cache, leftovers
 from lastrites.text import printable
 
 
 def main(args: list[str]) -> int:
-    parser = argparse.ArgumentParser("lastrites clean", description=__doc__ and __doc__.partition(": ")[2])
+    description = "Remove the cache, and what killed runs left behind. A live run is never touched."
+    parser = argparse.ArgumentParser("lastrites clean", description=description, allow_abbrev=False)
     option = parser.add_mutually_exclusive_group().add_argument
     option("--keep-cache", action="store_true", help="remove only what killed runs left")
+    option("--kubeconfig", type=Path, metavar="FILE", help="clean only this existing cluster")
     options = parser.parse_args(args)
-    done = _clean_workspaces() + _clean_kind()
-    if not options.keep_cache and cache.home().exists():
-        megabytes = cache.size() / 1e6
-        cache.remove()
-        done += _say(f"Removed the cache {cache.home()} ({megabytes:.0f} MB).")
+    done = None
+    for done in _clean(options.kubeconfig, keep_cache=options.keep_cache):
+        print(printable(done), flush=True)
     if not done:
-        _say("Nothing to remove.")
+        print("Nothing to remove.")
     return 0
 
 
-def _clean_workspaces() -> int:
-    done, folders = 0, leftovers.abandoned_workspaces()
-    processes = leftovers.processes_of(folders)
-    for process in processes:
+def _clean(kubeconfig: Path | None, *, keep_cache: bool) -> Iterator[str]:
+    if kubeconfig:
+        yield from (f"Removed {each}." for each in existing.remove_leftovers(kubeconfig.expanduser()))
+        return
+    yield from _clean_workspaces()
+    try:
+        yield from _clean_kind()  # before the cache goes, and its kind with it
+    except kind_tools.NoEngine:
+        pass
+    except LastritesError as error:
+        yield f"Could not clean up kind's clusters: {error}"
+    if not keep_cache and cache.home().exists():
+        megabytes = cache.size() / 1e6
+        cache.remove()
+        yield f"Removed the cache {cache.home()} ({megabytes:.0f} MB)."
+
+
+def _clean_workspaces() -> Iterator[str]:
+    folders = leftovers.abandoned_workspaces()
+    for process in leftovers.processes_of(folders):
         with contextlib.suppress(psutil.NoSuchProcess):
             name = process.name()
             process.kill()
-            done += _say(f"Stopped {name} (process {process.pid}), left by a killed run.")
+            yield f"Stopped {name} (process {process.pid}), left by a killed run."
     for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
-        done += _say(f"Could not remove {folder}." if folder.exists() else f"Removed {folder}.")
-    return done
+        yield f"Could not remove {folder}." if folder.exists() else f"Removed {folder}."
 
 
-def _clean_kind() -> int:
-    kind = _kind_at_hand()
-    if kind is None:
-        return 0
-    try:
+def _clean_kind() -> Iterator[str]:
+    # Any kind that made a cluster for us is on PATH or in the cache, so none is ever downloaded.
+    own = kind_tools.installed_kind()
+    if kind := own[0] if own else next(cache.home().glob("conda/kubernetes-kind-*/bin/kind"), None):
         kind_tools.find_engine()
-        names = kind_tools.abandoned_clusters(kind)
-        for name in names:
+        for name in kind_tools.abandoned_clusters(kind):
             kind_tools.delete_cluster(kind, name)
-            _say(f"Deleted the kind cluster {name}, left by a killed run.")
-    except kind_tools.NoEngine:
-        return 0
-    except LastritesError as error:
-        return _say(f"Could not clean up kind's clusters: {error}")
-    return len(names)
-
-
-def _kind_at_hand() -> Path | None:
-    """Any kind that made a cluster for us is on PATH or in the cache, so none is ever downloaded."""
-    if own := kind_tools.installed_kind():
-        return own[0]
-    return next(cache.home().glob("conda/kubernetes-kind-*/bin/kind"), None)
-
-
-def _say(text: str) -> int:
-    print(printable(text))
-    return 1
+            yield f"Deleted the kind cluster {name}, left by a killed run."
