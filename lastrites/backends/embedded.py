@@ -138,11 +138,14 @@ class EmbeddedPlane(Plane):
     def _run(self, name: str, package: conda.Package, flags: list[str], *, recorded: bool = False) -> Process:
         # etcd refuses to start if the environment repeats one of its flags.
         env = {key: value for key, value in os.environ.items() if not key.startswith("ETCD_")}
+        env["GOGC"] = "200"  # the API server spends less time collecting, and still fits the memory target
+        if os.uname().machine != "x86_64":
+            env["ETCD_UNSUPPORTED_ARCH"] = "arm64"
         self.processes[name] = Process(
             name if self.place == "cluster" else f"{name} ({self.place})",
             [package.program(name), *flags],
             cwd=self.folder,
-            env=env | {"ETCD_UNSUPPORTED_ARCH": "arm64"} if os.uname().machine != "x86_64" else env,
+            env=env,
             on_line=lambda line: self.tap.record(Log(name, line)) if recorded else None,
         )
         return self.processes[name]
@@ -160,8 +163,8 @@ def _etcd_flags() -> list[str]:
         f"--listen-peer-urls={_ETCD_PEERS}",
         f"--initial-advertise-peer-urls={_ETCD_PEERS}",
         f"--initial-cluster=default={_ETCD_PEERS}",
-        "--heartbeat-interval=10",
-        "--election-timeout=50",
+        "--heartbeat-interval=50",
+        "--election-timeout=250",
         "--unsafe-no-fsync",
         "--enable-grpc-gateway=false",  # it would dial its own socket through HTTPS_PROXY
     ]

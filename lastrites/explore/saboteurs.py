@@ -129,9 +129,8 @@ class ObjectSaboteur(Saboteur):
 class Remover(ObjectSaboteur):
     def step_ended(self) -> None:
         if victim := self._victim():
-            # The subject's writes wait, so that it never wins the race to finish before the finalizers go.
-            pause = Trap("hold", lambda prey: isinstance(prey, Write) and prey.verb != "watch", times=None)
-            self.stage.traps.set(pause)
+            # The subject is stalled, so that it never wins the race to finish before the finalizers go.
+            pause = self.stage.traps.set(Trap("hold", lambda prey: isinstance(prey, Write), times=None))
             self._struck = True
             victim.delete()
             victim.strip_finalizers()
