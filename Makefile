@@ -10,7 +10,7 @@ conformance: .venv/installed
 	$(BIN)/lastrites run --backend $(BACKEND) $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest tests -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest tests -n 4 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
