@@ -107,6 +107,7 @@ def test_a_dead_worker_gives_an_error_and_the_rest_go_on(tmp_path):
         "dies_in_set_up": "error",
         "last": "pass",
     }
+    assert list(ran.rows) == ["before", "dies", "after", "dies_in_set_up", "last"]
     assert ran.rows["dies"]["subject"]["name"] == "red"
     assert ran.rows["dies"]["kubernetes"] == ran.rows["after"]["kubernetes"]
     assert "died during this scenario" in ran.output
