@@ -22,8 +22,10 @@ lint: .venv/installed-dev
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-soak: .venv/installed
+soak: .venv/installed-dev
 	$(BIN)/python -m benchmarks.soak $(ARGS)
+	$(BIN)/python -m benchmarks.interruptions
+	$(BIN)/pytest $(foreach each,steadiness cache assertions conditions verdicts proxy,tests/test_$(each).py)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("lastrites needs Python 3.11 or newer: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

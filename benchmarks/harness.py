@@ -1,4 +1,4 @@
-"""The harness's own costs, on a cluster that is already running. Run by speed.py, as `pytest` runs scenarios."""
+"""The harness's own costs, on a cluster that is already running. speed.py runs these as scenarios."""
 
 import json
 import os

@@ -55,9 +55,8 @@ def main() -> int:
         outcomes += pool.map(run, loaded)
 
     steady = len(set(outcomes)) == 1 and not any(verdict in FAILING for _, verdict in outcomes[0])
-    print(
-        f"{len(outcomes)} runs, {len(loaded)} of them loaded: {'identical verdicts' if steady else 'NOT STEADY'}"
-    )
+    said = "identical verdicts" if steady else "NOT STEADY"
+    print(f"{len(outcomes)} runs, {len(loaded)} of them loaded: {said}")
     return int(not steady)
 
 

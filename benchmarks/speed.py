@@ -1,4 +1,4 @@
-"""`make bench`: each figure against its target, as a ratio within this one run. Name rows to run only those."""
+"""`make bench`: each figure against its target, as a ratio within one run. Name rows to run only those."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""`lastrites explore`, as a user runs it. Each search is narrowed to the plans that matter, to keep CI short."""
+"""`lastrites explore`, as a user runs it. Each search is narrowed to a few plans, to keep CI short."""
 
 import json
 import shutil

@@ -23,7 +23,8 @@ from lastrites.kube.api import Api
 from lastrites.kube.connection import load_kubeconfig
 from lastrites.kube.watch import Watch
 
-api = Api(load_kubeconfig(next(a.removeprefix("--kubeconfig=") for a in sys.argv if a.endswith(".kubeconfig"))))
+kubeconfig = next(each for each in sys.argv if each.endswith(".kubeconfig"))
+api = Api(load_kubeconfig(kubeconfig.removeprefix("--kubeconfig=")))
 kinds = [("kubermatic.k8c.io/v1", "Preset")] if len(sys.argv) < 6 else [("v1", "Service"), ("v1", "Node")]
 for kind in kinds:
     Watch(api, api.find_kind(*kind), lambda *event: None)
