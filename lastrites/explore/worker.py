@@ -64,6 +64,7 @@ class Worker:
 
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool:
         stage, job = pyfuncitem.stash[STAGE], self._job
+        stage.evidence_of_success = False
         wanted = inspect.signature(pyfuncitem.obj).parameters
         arguments = {name: pyfuncitem.funcargs[name] for name in wanted}
 

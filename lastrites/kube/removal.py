@@ -21,7 +21,10 @@ def remove_all(api: Api, find: Callable[[], list[tuple[Kind, Json]]]) -> None:
                 obstacles[-1] += f" ({refusal.message})"
         return not obstacles
 
-    timeouts.poll(emptied, timeouts.CLEAN_UP, lambda: f"clean-up could not remove {', '.join(obstacles[:5])}")
+    if not emptied():  # the second pass is usually the last, and needs no pause before it
+        timeouts.poll(
+            emptied, timeouts.CLEAN_UP, lambda: f"clean-up could not remove {', '.join(obstacles[:5])}"
+        )
 
 
 def remove_by_force(api: Api, kind: Kind, found: Json) -> None:

@@ -10,7 +10,7 @@ from lastrites.kube.kinds import Json
 from lastrites.plugin.options import SETTINGS
 from lastrites.plugin.session import SLOW_LEFT_OUT
 from lastrites.report import write_reports
-from lastrites.results.rows import write_rows
+from lastrites.results.rows import encode_row, write_encoded_rows
 from lastrites.results.summary import colour, summary
 from lastrites.text import counted, printable
 
@@ -24,6 +24,7 @@ class Output:
     def __init__(self, config: pytest.Config) -> None:
         self._config, self._folder = config, config.stash[SETTINGS].results
         self._rows: dict[str, Json] = {}
+        self._encoded: dict[str, str] = {}
         self._order: dict[str, int] = {}
         self._unwritten: LastritesError | None = None
 
@@ -42,7 +43,7 @@ class Output:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if row := getattr(report, "lastrites", None):
-            self._rows[report.nodeid] = row
+            self._rows[report.nodeid], self._encoded[report.nodeid] = row, encode_row(row)
             self._write()  # each time, so that a killed run keeps the verdicts it had reached
 
     @pytest.hookimpl(wrapper=True)
@@ -89,7 +90,7 @@ class Output:
             if final:
                 write_reports(self._folder, self.rows, reproduced_fails=self._config.option.runxfail)
             else:
-                write_rows(self._folder, self.rows)
+                write_encoded_rows(self._folder, self._encoded.values())
             self._unwritten = None
         except LastritesError as error:
             self._unwritten = error

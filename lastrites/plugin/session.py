@@ -12,10 +12,12 @@ from lastrites.host import progress
 from lastrites.plugin.options import SETTINGS, check_subject_names
 from lastrites.plugin.scenarios import SUBJECTS, scenario_of
 from lastrites.scenario.lab import Lab
+from lastrites.subject import Subject
 
 LAB = pytest.StashKey[Lab]()
 OBSTACLE = pytest.StashKey[LastritesError]()  # why no scenario of this run can start
 SLOW_LEFT_OUT = pytest.StashKey[int]()
+_NEXT_SUBJECT = pytest.StashKey[Subject]()
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -70,6 +72,25 @@ def pytest_collection_finish(session: pytest.Session) -> None:
             lab.prepare({each.subject.name: each.subject for each in scenarios}.values())
     except LastritesError as error:
         config.stash[OBSTACLE] = error
+    _note_next_subjects(session.items)
+
+
+def _note_next_subjects(items: list[pytest.Item]) -> None:
+    current = following = None
+    for item in reversed(items):
+        if scenario := scenario_of(item):
+            if scenario.subject is not current:
+                current, following = scenario.subject, current
+            if following:
+                item.stash[_NEXT_SUBJECT] = following
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    following = item.stash.get(_NEXT_SUBJECT, None)
+    # An xdist worker does not know which scenarios it will be given.
+    if following and not item.config.stash[SETTINGS].worker:
+        item.config.stash[LAB].expect(following)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -92,7 +92,7 @@ def _row(item: pytest.Item, scenario: Scenario, call: pytest.CallInfo[None]) -> 
             f"clean-up failed after the verdict {item.stash[ROW]['verdict']}: {row.get('message')}"
         )
         row["evidence"] = item.stash[ROW].get("evidence")
-    elif stage:
+    elif stage and (error or stage.evidence_of_success):
         _save_evidence(row, stage, error)
     return row
 

@@ -1,7 +1,7 @@
 """results.json: one row for each scenario that ran. docs/results.md describes the fields."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +28,17 @@ _ROW = {
 
 
 def write_rows(folder: Path, rows: Sequence[Json]) -> None:
-    write_atomically(
-        folder / RESULTS_FILE, json.dumps({"format": FORMAT, "results": list(rows)}, indent=1) + "\n"
-    )
+    write_encoded_rows(folder, map(encode_row, rows))
+
+
+def encode_row(row: Json) -> str:
+    return json.dumps(row, indent=1)
+
+
+def write_encoded_rows(folder: Path, rows: Iterable[str]) -> None:
+    """A run rewrites the file after each scenario, and must not encode every earlier row again."""
+    listed = ",\n".join(rows)
+    write_atomically(folder / RESULTS_FILE, f'{{"format": {FORMAT}, "results": [\n{listed}\n]}}\n')
 
 
 def read_rows(folder: Path, name: str = RESULTS_FILE) -> list[Json]:

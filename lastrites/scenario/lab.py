@@ -71,6 +71,11 @@ class Lab:
         for place in self._places(subject):
             self._launch(place)
 
+    def expect(self, subject: Subject) -> None:
+        """Its scenarios come next, so its control planes may as well start during this one's waits."""
+        for place in self._places(subject):
+            self._launch(place)
+
     def plane(self, place: str = "cluster") -> Plane:
         if place == "seed" and not self.backend.has_seed:
             raise NotApplicable("it needs a standalone seed: give --seed-kubeconfig")

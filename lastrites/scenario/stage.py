@@ -1,5 +1,6 @@
 """One scenario's world: its history, its traps, and the means to know that its subject is alive."""
 
+import math
 import secrets
 import time
 from collections.abc import Callable
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from lastrites.scenario.controller import Controller
 
 # A death sends no event, so every wait looks for one this often.
-_CHECK_SECONDS = 0.05
+_CHECK_SECONDS = 0.02
 
 # Given an unused name, it sets the subject a small task and returns the sign that the task is done.
 Canary = Callable[[str], Condition]
@@ -50,6 +51,7 @@ class Stage:
         self.assertion_seconds = timeouts.ASSERTION
         # Called during every wait, so that an injected fault can run its course. True if it did anything.
         self.interlude: Callable[[], bool] | None = None
+        self.evidence_of_success = True
         self.closing = ExitStack()
         self._interlude_seconds = 0.0
         self._proving_alive = False
@@ -157,13 +159,18 @@ class Stage:
             self.cursor, self.assertion_seconds, self._proving_alive = cursor, patience, False
 
     def settle(self, *, canary: bool = True) -> None:
+        window, caught_up = self.quiet_seconds, -math.inf
         if canary:
             self.prove_alive()
-        window = self.quiet_seconds
-        if not self.wait(lambda: self.history.quiet_seconds >= window, timeouts.scaled(timeouts.ASSERTION)):
-            raise Unsettled(
-                f"{self.subject.name} was never quiet for {window:g} s: {self.history.entries[-1]}"
-            )
+            # Another of the subject's workers may still be in the middle of something.
+            caught_up = time.monotonic()
+
+        def quiet() -> bool:
+            return min(self.history.quiet_seconds, time.monotonic() - caught_up) >= window
+
+        if not self.wait(quiet, timeouts.scaled(timeouts.ASSERTION)):
+            last = self.history.entries[-1]
+            raise Unsettled(f"{self.subject.name} was never quiet for {window:g} s: {last}")
         for cluster in self.clusters.values():
             cluster.recorder.catch_up()
         self.check()

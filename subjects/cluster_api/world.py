@@ -18,7 +18,7 @@ from lastrites.kube.kinds import SECRET
 from lastrites.scenario.stage import Stage
 from lastrites.versions import in_ranges
 from subjects.cluster_api.manager import NAME, Manager
-from subjects.cluster_api.objects import Machine, MachineGroup
+from subjects.cluster_api.objects import MACHINE_FINALIZER, Machine, MachineGroup
 
 _WORKLOAD = "workload"
 
@@ -38,10 +38,10 @@ class ClusterApi:
         return in_ranges(self._stage.lab.identify(self._stage.subject).version, [versions])
 
     def machine_set(self, replicas: int, name: str = "workers") -> MachineGroup:
-        return self._group("MachineSet", name, replicas, _WORKLOAD)
+        return self._group("MachineSet", name, replicas)
 
     def machine_deployment(self, replicas: int, name: str = "workers") -> MachineGroup:
-        return self._group("MachineDeployment", name, replicas, _WORKLOAD)
+        return self._group("MachineDeployment", name, replicas)
 
     def machine(
         self,
@@ -96,8 +96,17 @@ class ClusterApi:
         if self._nodes:
             self.node_for(name)
             return self.machine(name).has("status", "nodeRef")
-        # In a Cluster of its own, so that it works whatever has been done to the scenario's.
-        return self._group("MachineSet", name, 1, f"{CANARY_PREFIX}cluster").has_provisioned_machines(1)
+        # The scenario's Cluster serves, unless something has been done to it.
+        intact = self.cluster.object(self.kind("Cluster"), _WORKLOAD).live.holds(self.cluster.history.now)
+        cluster = _WORKLOAD if intact else self._ensure_cluster(f"{CANARY_PREFIX}cluster")
+        # Neither has anything to build, and each goes through its own controller's queue.
+        machine_set, machine = self.cluster.create_all(
+            [
+                self._contract.group_manifest("MachineSet", name, cluster, replicas=0),
+                self._contract.machine_manifest(name, cluster),
+            ]
+        )
+        return machine_set.has("metadata", "ownerReferences") & machine.has_finalizer(MACHINE_FINALIZER)
 
     def _ensure_cluster(self, name: str) -> str:
         if name not in self._clusters:
@@ -112,12 +121,12 @@ class ClusterApi:
                 eventually(cluster.has("status", "initialization", "infrastructureProvisioned"))
         return name
 
-    def _group(self, kind: str, name: str, replicas: int, cluster: str) -> MachineGroup:
+    def _group(self, kind: str, name: str, replicas: int) -> MachineGroup:
         templates = [
             each.manifest(name, spec={"template": {"spec": {}}})
             for each in (FAKE_MACHINE_TEMPLATE, FAKE_CONFIG_TEMPLATE)
         ]
-        group = self._contract.group_manifest(kind, name, self._ensure_cluster(cluster), replicas)
+        group = self._contract.group_manifest(kind, name, self._ensure_cluster(_WORKLOAD), replicas)
         return MachineGroup.of(self.cluster.create_all([*templates, group])[-1])
 
 

@@ -17,7 +17,7 @@ SUBJECT = Subject(
     obtain,
     Choice("release", MODELLED_VERSION),
     quiet_seconds=0.15,
-    retry_seconds=1,
+    retry_seconds=0.5,  # controller-runtime, and so the model, retries seven times within this
     release_origin="model",
     needs_builtin_controllers=False,
     needs_seed=True,
