@@ -98,19 +98,16 @@ BENCHMARKS: dict[str, Callable[[float], Iterator[Row]]] = {
 def main(names: list[str]) -> int:
     if unknown := set(names) - set(BENCHMARKS):
         sys.exit(f"there is no benchmark {min(unknown)}. There are: {', '.join(BENCHMARKS)}")
-    print(
-        f"On {os.cpu_count()} cores.\n\n| figure | measured | floor | ratio | target | |\n|---|---|---|---|---|---|"
-    )
+    print(f"On {os.cpu_count()} cores.\n")
+    print("| figure | measured | floor | ratio | target | |\n|---|---|---|---|---|---|")
     missed = 0
     for name in names or BENCHMARKS:
         # A shared machine's speed drifts, so each group of figures gets a fresh floor.
         floor = statistics.median(start_floor() for _ in range(3))
         for what, raw, ratio, target in BENCHMARKS[name](floor):
             missed += ratio > target
-            print(
-                f"| {what} | {raw} | {floor:.2f} s | {ratio:.2f} | {target:g} | {'missed' if ratio > target else 'met'} |",
-                flush=True,
-            )
+            said = "missed" if ratio > target else "met"
+            print(f"| {what} | {raw} | {floor:.2f} s | {ratio:.2f} | {target:g} | {said} |", flush=True)
     return int(missed > 0)
 
 
