@@ -16,6 +16,8 @@ from lastrites.errors import BuildFailed, LastritesError
 from lastrites.host import cache, conda, go, ports
 from lastrites.scenario.lab import Lab
 from lastrites.settings import Settings
+from lastrites.subject import Choice
+from subjects.cluster_api.build import obtain
 from tests.command import environment, executable, execute, lastrites
 from tests.offline import Offline
 
@@ -194,3 +196,10 @@ def test_only_the_code_can_fail_a_build(go_on_path, tmp_path, ending, blames_the
         go.build("it", ".", tmp_path, tmp_path / "program")
     assert isinstance(raised.value, BuildFailed) == blames_the_code
     assert not Path((tmp_path / "scratch").read_text().strip()).exists()
+
+
+@pytest.mark.usefixtures("empty_cache")
+def test_cluster_api_manifests_come_through_an_empty_cache():
+    manifests = obtain(Choice("executable", path=Path(sys.executable))).details
+    assert "machines.cluster.x-k8s.io" in {crd["metadata"]["name"] for crd in manifests.crds}
+    assert manifests.webhooks

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from lastrites.errors import BadInput
@@ -59,9 +59,8 @@ def _read_manifests(source: Path) -> Manifests:
 
 def _manifests_of(version: str) -> Manifests:
     def extract(draft: Path) -> None:
-        (draft / "manifests.json").write_text(
-            json.dumps(asdict(_read_manifests(go.download(MODULE, version))))
-        )
+        manifests = _read_manifests(go.download(MODULE, version))
+        (draft / "manifests.json").write_text(json.dumps(vars(manifests)))
 
     folder = cache.cached(f"go/cluster-api-manifests-{version}", f"fetching Cluster API {version}", extract)
     return Manifests(**json.loads((folder / "manifests.json").read_text()))
