@@ -1,7 +1,5 @@
 """The start floor, which every speed target is a multiple of: a bare etcd and API server, up to /readyz."""
 
-import base64
-import ssl
 import tempfile
 import time
 from pathlib import Path
@@ -12,7 +10,7 @@ from lastrites.host.keys import Authority, new_token
 from lastrites.host.ports import free_port
 from lastrites.host.process import Process
 from lastrites.kube.api import Api
-from lastrites.kube.connection import Connection
+from lastrites.kube.connection import token_connection
 
 _TMPFS = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
@@ -20,8 +18,7 @@ _TMPFS = "/dev/shm" if Path("/dev/shm").is_dir() else None
 def start_floor() -> float:
     """It shares no flags with the embedded back end, so that slowing that cannot loosen a target."""
     programs, authority, token, port = Programs.fetch(), Authority(), new_token(), free_port()
-    trust = ssl.create_default_context(cadata=base64.b64decode(authority.bundle).decode())
-    api = Api(Connection(f"https://127.0.0.1:{port}", trust, lambda: f"Bearer {token}"))
+    api = Api(token_connection(f"https://127.0.0.1:{port}", authority.bundle, token))
     etcd = (
         "--data-dir=data --listen-client-urls=unix://c:0 --advertise-client-urls=unix://c:0 "
         "--listen-peer-urls=unix://p:0 --heartbeat-interval=10 --election-timeout=50"

@@ -319,6 +319,15 @@ def test_live_run_is_left_alone_and_the_next_run_clears_up_after_a_killed_one(th
     assert "removed what an earlier run left" in ran.output
 
 
+def test_clean_removes_what_a_killed_run_left(theirs, tmp_path):
+    with running(tmp_path, theirs.kubeconfig, "suites/presets") as process:
+        wait(lambda: items_if_served(theirs.api, PRESET))
+        process.send_signal(signal.SIGSTOP)
+    cleaned = lastrites(tmp_path, "clean", "--kubeconfig", theirs.kubeconfig)
+    assert (cleaned.code, "presets.kubermatic.k8c.io" in cleaned.output) == (0, True)
+    assert lastrites(tmp_path, "clean", "--kubeconfig", theirs.kubeconfig).output == "Nothing to remove.\n"
+
+
 def test_claim_from_another_machine_holds_until_it_expires(theirs):
     def renewed(seconds_ago):
         then = datetime.now(UTC) - timedelta(seconds=seconds_ago)

@@ -1,8 +1,6 @@
 """etcd, kube-apiserver and kube-controller-manager as local processes."""
 
-import base64
 import os
-import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +16,7 @@ from lastrites.host.keys import new_token
 from lastrites.host.ports import on_free_port
 from lastrites.host.process import Process
 from lastrites.kube.api import Api, tolerating
-from lastrites.kube.connection import Connection, write_kubeconfig
+from lastrites.kube.connection import Connection, token_connection, write_kubeconfig
 from lastrites.kube.kinds import CRD, Json
 
 DEFAULT_KUBERNETES = "1.34"
@@ -110,8 +108,7 @@ class EmbeddedPlane(Plane):
             self.folder / "admin.kubeconfig", server, self.authority.bundle, token
         )
         process = self._run("kube-apiserver", self._programs.server, _api_server_flags(port))
-        tls = ssl.create_default_context(cadata=base64.b64decode(self.authority.bundle).decode())
-        connection = Connection(server, tls, lambda: f"Bearer {token}")
+        connection = token_connection(server, self.authority.bundle, token)
         probe = Api(connection)
 
         def ready() -> bool:

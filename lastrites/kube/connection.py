@@ -1,5 +1,6 @@
 """Where an API server is and how to sign in to it."""
 
+import base64
 import json
 import ssl
 from collections.abc import Callable
@@ -63,6 +64,18 @@ def kubeconfig_text(server: str, ca_bundle: str, token: str) -> str:
             "current-context": "lastrites",
         }
     )
+
+
+def load_own_kubeconfig(path: Path | str) -> Connection:
+    """Read what `kubeconfig_text` wrote. It spares a process that is often restarted the slow import."""
+    content = json.loads(Path(path).read_text())
+    cluster, user = content["clusters"][0]["cluster"], content["users"][0]["user"]
+    return token_connection(cluster["server"], cluster["certificate-authority-data"], user["token"])
+
+
+def token_connection(server: str, ca_bundle: str, token: str) -> Connection:
+    tls = ssl.create_default_context(cadata=base64.b64decode(ca_bundle).decode())
+    return Connection(server, tls, lambda: f"Bearer {token}")
 
 
 def write_kubeconfig(path: Path, server: str, ca_bundle: str, token: str) -> Path:

@@ -16,6 +16,7 @@ from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES, Build, Choice, Footprint, Identity, Subject
 
 T = TypeVar("T")
+_VACANT = object()
 
 
 class Lab:
@@ -27,8 +28,8 @@ class Lab:
         self.tap = Tap()
         self.workspace = Workspace()
         self._planes: dict[str, tuple[Plane, Future[None]]] = {}
-        self._residents: dict[object, Any] = {}
-        self._residents_of: str | None = None
+        self._resident: Any = _VACANT
+        self._resident_of: str | None = None
         self._evicting = ExitStack()
 
     def prepare(self, subjects: Iterable[Subject]) -> None:
@@ -55,9 +56,9 @@ class Lab:
 
     def receive(self, subject: Subject) -> None:
         """Make ready for a scenario: nothing of another subject runs, and no control plane is broken."""
-        if subject.name != self._residents_of:
+        if subject.name != self._resident_of:
             self.evict()
-        self._residents_of = subject.name
+        self._resident_of = subject.name
         for place, (plane, started) in list(self._planes.items()):
             try:
                 if started.done():
@@ -84,15 +85,15 @@ class Lab:
         started.result()
         return plane
 
-    def resident(self, start: Callable[[], AbstractContextManager[T]], key: object = None) -> T:
+    def resident(self, start: Callable[[], AbstractContextManager[T]]) -> T:
         """Something slow to start, kept until a scenario about another subject comes."""
-        if key not in self._residents:
-            self._residents[key] = self._evicting.enter_context(start())
-        found: T = self._residents[key]
+        if self._resident is _VACANT:
+            self._resident = self._evicting.enter_context(start())
+        found: T = self._resident
         return found
 
     def evict(self) -> None:
-        self._residents.clear()
+        self._resident = _VACANT
         self._evicting.close()
 
     def close(self) -> None:
