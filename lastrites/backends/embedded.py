@@ -1,13 +1,16 @@
 """etcd, kube-apiserver and kube-controller-manager as local processes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from lastrites import timeouts
 from lastrites.backends.backend import Backend
 from lastrites.backends.plane import Plane, stored_kind
+from lastrites.errors import LastritesError
 from lastrites.history.entries import Log
 from lastrites.history.history import Tap
 from lastrites.host import conda
@@ -15,15 +18,22 @@ from lastrites.host.files import write_private
 from lastrites.host.keys import new_token
 from lastrites.host.ports import on_free_port
 from lastrites.host.process import Process
+from lastrites.host.workspace import Workspace
 from lastrites.kube.api import Api, tolerating
 from lastrites.kube.connection import Connection, token_connection, write_kubeconfig
 from lastrites.kube.kinds import CRD, Json
+from lastrites.subject import Footprint
 
 DEFAULT_KUBERNETES = "1.34"
 CONTROLLER_MANAGER = "kube-controller-manager"
 
 # etcd takes "host:port" as the name of a socket in its working folder, which only this user can enter.
 _ETCD_CLIENTS, _ETCD_PEERS = "unix://clients:0", "unix://peers:0"
+# The API server serves for a second before it even begins these, which is time enough to install CRDs.
+_LATE_CHECKS = (
+    "poststarthook/rbac/bootstrap-roles",
+    "poststarthook/scheduling/bootstrap-system-priority-classes",
+)
 _LONG_AGO = "2000-01-01T00:00:00Z"
 
 
@@ -43,16 +53,21 @@ class Embedded(Backend):
         self._programs = Programs.fetch(self.settings.kubernetes)
         return self._programs.server.version
 
+    def open(self, footprints: Mapping[str, Mapping[str, Footprint]], workspace: Workspace) -> None:
+        self._footprints = footprints
+
     def plane(self, place: str, folder: Path, tap: Tap) -> Plane:
-        return EmbeddedPlane(place, folder, tap, self._programs)
+        installs = [each for subject in self._footprints.get(place, {}).values() for each in subject.installs]
+        crds = {each["metadata"]["name"]: each for each in installs if each["kind"] == CRD.name}
+        return EmbeddedPlane(place, folder, tap, self._programs, list(crds.values()))
 
 
 class EmbeddedPlane(Plane):
     sees_every_writer = True
 
-    def __init__(self, place: str, folder: Path, tap: Tap, programs: Programs) -> None:
+    def __init__(self, place: str, folder: Path, tap: Tap, programs: Programs, crds: Sequence[Json]) -> None:
         super().__init__(place, folder, tap)
-        self._programs = programs
+        self._programs, self._expected_crds = programs, crds
         self.processes: dict[str, Process] = {}
         self._crds: dict[str, Json] = {}
         self._collector_is_ready = False
@@ -60,6 +75,10 @@ class EmbeddedPlane(Plane):
     def start(self) -> None:
         self._run("etcd", self._programs.etcd, _etcd_flags())
         self._connect(on_free_port(self._start_api_server))
+        # If one is refused, its subject will try again and can say which file is to blame.
+        with suppress(LastritesError):
+            self.install_crds(self._expected_crds)
+        self._await_api_server(self.api)
 
     def check(self) -> None:
         for process in list(self.processes.values()):
@@ -78,9 +97,10 @@ class EmbeddedPlane(Plane):
         # A running collector would take up to 30 s to notice them; a new one takes one.
         self._stop(CONTROLLER_MANAGER)
         super().install_crds(new)
-        for crd in new:
-            self._backdate(crd["metadata"]["name"])
-            self._crds[crd["metadata"]["name"]] = crd
+        named = {crd["metadata"]["name"]: crd for crd in new}
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(self._backdate, named))
+        self._crds |= named
 
     def start_builtin_controllers(self) -> None:
         if CONTROLLER_MANAGER not in self.processes:
@@ -107,17 +127,18 @@ class EmbeddedPlane(Plane):
         self.kubeconfig = write_kubeconfig(
             self.folder / "admin.kubeconfig", server, self.authority.bundle, token
         )
-        process = self._run("kube-apiserver", self._programs.server, _api_server_flags(port))
+        self._api_server = self._run("kube-apiserver", self._programs.server, _api_server_flags(port))
         connection = token_connection(server, self.authority.bundle, token)
-        probe = Api(connection)
+        with closing(Api(connection)) as probe:
+            self._await_api_server(probe, apart_from=_LATE_CHECKS)
+        return connection
 
+    def _await_api_server(self, api: Api, apart_from: Sequence[str] = ()) -> None:
         def ready() -> bool:
             self.processes["etcd"].check()
-            return probe.is_ready()
+            return api.is_ready(apart_from)
 
-        process.wait_until(ready, timeouts.CONTROL_PLANE_START, "become ready")
-        probe.close()
-        return connection
+        self._api_server.wait_until(ready, timeouts.CONTROL_PLANE_START, "become ready")
 
     def _backdate(self, name: str) -> None:
         """Creates stall for 5 s after a CRD is established, for other API servers' sake. There are none."""

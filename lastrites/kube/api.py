@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlencode
@@ -65,9 +65,9 @@ class Api:
     def close(self) -> None:
         self._pool.clear()
 
-    def is_ready(self) -> bool:
+    def is_ready(self, apart_from: Sequence[str] = ()) -> bool:
         try:
-            self.send("GET", "/readyz")
+            self.send("GET", "/readyz?" + urlencode({"exclude": apart_from}, doseq=True))
         except (Refused, Unreachable):
             return False
         return True
