@@ -262,7 +262,8 @@ def test_installed_controllers_are_tested_beside_their_own_objects(theirs, tmp_p
     with theirs.having(*PRESET_CRDS), ExitStack() as stopping:
         finalizers = {"finalizers": ["kubermatic.k8c.io/cleanup-seed-preset"]}
         (preset,) = stopping.enter_context(theirs.having(PRESET.manifest("production", finalizers, spec={})))
-        for role in (("synchronizer", theirs.kubeconfig, theirs.kubeconfig), ("seed", theirs.kubeconfig)):
+        signed_in = theirs.signing_in_with("controllers", {"token": TOKEN})  # the model takes only a token
+        for role in (("synchronizer", signed_in, signed_in), ("seed", signed_in)):
             command = [sys.executable, "-m", "fakes.presets", *role]
             process = Process(role[0], command, cwd=bundle.ROOT, env=environment(TMPDIR=str(tmp_path)))
             stopping.callback(process.kill)
