@@ -33,18 +33,21 @@ def reports(floor: float) -> Iterator[Row]:
 
 def runs(floor: float) -> Iterator[Row]:
     for name, args in (("Part 1", PART_1), ("the default run", ())):
-        run = measure("run", *args)
+        three = [measure("run", *args) for _ in range(3)]
+        seconds = statistics.median(each.seconds for each in three)
+        peak = max(each.gibibytes for each in three)
         yield (
-            f"{name} ({len(run.verdicts)} scenarios), in floors",
-            f"{run.seconds:.1f} s",
-            run.seconds / floor,
+            f"{name} ({len(three[0].verdicts)} scenarios), in floors",
+            f"{seconds:.1f} s",
+            seconds / floor,
             25,
         )
-        yield f"{name}, peak memory in GiB", f"{run.gibibytes * 1024:.0f} MiB", run.gibibytes, 1.5
+        yield f"{name}, peak memory in GiB", f"{peak * 1024:.0f} MiB", peak, 1.5
 
 
 def small(floor: float) -> Iterator[Row]:
-    seconds = _inside("test_warm_up or test_begin or test_scenarios or test_end")["wall"]
+    tests = "test_warm_up or test_begin or test_scenarios or test_end"
+    seconds = statistics.median(_inside(tests)["wall"] for _ in range(3))
     yield "50 small scenarios on a running cluster, in floors", f"{seconds:.1f} s", seconds / floor, 2
 
 
