@@ -24,6 +24,7 @@ def pytest_args(args: Sequence[str]) -> list[str]:
         f"--confcutdir={ROOT}",
         f"--override-ini=cache_dir={cache.entry('pytest')}",
         "-plastrites.plugin.bundled",
+        "-pno:unraisableexception",  # it spends a moment on garbage collection at every exit
         "--no-header",
         *(_located(arg, after=before) for before, arg in pairwise(["", *args])),
     ]

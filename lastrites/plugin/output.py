@@ -43,8 +43,10 @@ class Output:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if row := getattr(report, "lastrites", None):
+            before = self._rows.get(report.nodeid, {})
             self._rows[report.nodeid], self._encoded[report.nodeid] = row, encode_row(row)
-            self._write()  # each time, so that a killed run keeps the verdicts it had reached
+            if row != before | {"seconds": row["seconds"]}:
+                self._write()  # at once, so that a killed run keeps the verdicts it had reached
 
     @pytest.hookimpl(wrapper=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Generator[None, Any, Any]:

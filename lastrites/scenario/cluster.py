@@ -130,6 +130,6 @@ class Cluster:
         self.recorder.close()
         try:
             self.plane.check()
-            sweep(self.plane, self.namespace, self.recorder.watches, self.recorder.owns)
+            sweep(self.plane, self.namespace, self.recorder)
         finally:
             self.plane.proxy.observer = None

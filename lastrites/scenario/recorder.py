@@ -15,6 +15,7 @@ from lastrites.proxy.requests import answer, parse
 from lastrites.scenario.stage import Stage
 
 NAMESPACE_PREFIX = "lastrites-"
+_IN_EVERY_NAMESPACE = ("create", "serviceaccounts", "default", "")
 
 
 class Recorder:
@@ -23,6 +24,7 @@ class Recorder:
     def __init__(self, stage: Stage, plane: Plane, namespace: str) -> None:
         self._stage, self._plane, self._namespace = stage, plane, namespace
         self.watches: dict[Kind, Watch] = {}
+        self.present: dict[str, tuple[Kind, Json]] = {}  # by UID, as far as the watches have told
         self._starting = threading.Lock()
         self._known_resources: set[tuple[str, str]] = set()
         self._our_uids: set[str] = set()
@@ -126,6 +128,8 @@ class Recorder:
             self._stage.history.record(write)
 
     def _concerns_us(self, write: Write) -> bool:
+        if (write.verb, write.resource, write.name, write.subresource) == _IN_EVERY_NAMESPACE:
+            return False  # it is not worth a watch
         namespace = write.name if write.resource == "namespaces" else write.namespace
         return namespace in ("", self._namespace)
 
@@ -137,4 +141,7 @@ class Recorder:
         made_by_subject = change == "ADDED" and not asked_for.isdisjoint(self._written_by_subject)
         if made_by_subject or self.owns(kind, found):
             self._our_uids.add(metadata["uid"])
+            self.present[metadata["uid"]] = kind, found
+            if change == "DELETED":
+                del self.present[metadata["uid"]]
             self._stage.history.record(Revision(self.key(kind, metadata["name"]), found, change == "DELETED"))
