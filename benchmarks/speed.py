@@ -72,6 +72,8 @@ def growth(floor: float) -> Iterator[Row]:
 
 def explorer(floor: float) -> Iterator[Row]:
     run = measure("explore", "machineset", reads="findings.json", succeeds=False)
+    assert run.output["complete"]
+    assert not run.output["errors"]
     each = run.seconds / run.output["plans"]
     yield (
         f"`explore machineset` ({run.output['plans']} plans), floors a plan",

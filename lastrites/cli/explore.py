@@ -5,6 +5,8 @@ import os
 import signal
 from pathlib import Path
 
+import psutil
+
 from lastrites import bundle
 from lastrites.errors import BadInput
 from lastrites.explore import output
@@ -30,7 +32,7 @@ def main(args: list[str]) -> int:
         options.workload, [f"--backend={options.backend}", *options.shared, *passed_on]
     )
     # Workers on one existing cluster would fight over each other's objects.
-    size = 1 if options.backend == "existing" else options.n or min(2 * (os.cpu_count() or 1), 4)
+    size = 1 if options.backend == "existing" else options.n or _usual_workers()
     folder = options.results.absolute()
 
     def on_news(news: str) -> None:
@@ -69,6 +71,12 @@ def _bundled_workloads() -> dict[str, Path]:
     return {
         each.stem.removeprefix("workload_"): each for each in sorted(bundle.SUITES.glob("*/workload_*.py"))
     }
+
+
+def _usual_workers() -> int:
+    """More than there are cores, as a worker with a finding mostly waits. Each needs about 1 GiB."""
+    room = int(psutil.virtual_memory().available / (1.25 * 2**30))
+    return max(1, min(3 * (os.cpu_count() or 1), 6, room))
 
 
 def _locate(workload: str, args: list[str]) -> tuple[str, str, list[str]]:
@@ -120,7 +128,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     option("--baseline", type=Path, metavar="FILE", help="known findings, which do not fail the run")
     option(
-        "-n", type=lambda text: 0 if text == "auto" else _at_least(0, text), help="workers (default: up to 4)"
+        "-n", type=lambda text: 0 if text == "auto" else _at_least(0, text), help="workers (default: up to 6)"
     )
     option("--results", type=Path, default=Path("results"), metavar="DIR")
     option("--backend", default="embedded")

@@ -52,6 +52,8 @@ def choose(runs: Sequence[Sequence[Plan]], kinds: Collection[str], seed: int) ->
     ]
     for pile in piles:
         random.Random(seed).shuffle(pile)
+        # Creates go first: repeating one is not harmless, and a finding's slow replays should start early.
+        pile.sort(key=lambda each: each.verb != "POST" and each.fields != "apply")
     return [plan for layer in zip_longest(*piles) for plan in layer if plan]
 
 

@@ -15,7 +15,7 @@ from lastrites.explore.workers import Pool, WorkerProcess
 from lastrites.kube.kinds import Json
 from lastrites.results.rows import explanation
 
-_REFERENCE_RUNS = ({"linger": True}, {"linger": False}, {"linger": False}, {"linger": False})
+_PLANNING_RUNS = 3
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Scope:
     controls: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Job:
     plan: Plan | None
     replaying: tuple[Finding, Sighting] | None = None
@@ -43,56 +43,81 @@ class Search:
         self.findings: dict[str, Finding] = {}
         self.rehearsal: Json = {}
         self._reference = Reference()
+        self._rehearsals: list[Json] = []
+        self._rehearsing: set[WorkerProcess] = set()
         self._jobs: deque[_Job] = deque()
         self._free: list[WorkerProcess] = []
 
     def run(self, pool: Pool) -> None:
         self._learn(pool)
-        self._jobs.extend(map(_Job, [*[None] * self.scope.controls, *self.planned]))
-        known = {"reference": asdict(self._reference), "deletes": self.rehearsal["deletes"]}
-        busy: dict[WorkerProcess, _Job] = {}
-        while self._jobs or busy:
+        self._jobs.extend(map(_Job, self.planned))
+        # The lingering run can only add masks, so what is clean before it ends is clean. The rest must wait.
+        deferred = [_Job(None)] * self.scope.controls
+        busy: dict[WorkerProcess, tuple[_Job, Reference]] = {}
+        while self._jobs or busy or deferred or self._rehearsing:
+            if not self._rehearsing:
+                self._jobs.extendleft(deferred)
+                deferred.clear()
             while self._jobs and self._free:
-                worker, job = self._free.pop(), self._jobs.popleft()
-                busy[worker] = job
+                job = self._next_job([each for each, _ in busy.values()])
+                worker = self._free.pop()
+                busy[worker] = job, self._reference
+                known = {"reference": asdict(self._reference), "deletes": self.rehearsal["deletes"]}
                 worker.send({"plan": job.plan and job.plan.as_json(), "patient": job.patient, **known})
             worker, reply = self._next_reply(pool)
-            if done := busy.pop(worker, None):
-                self._note(done, reply, worker)
+            if worker in busy:
+                job, judged_by = busy.pop(worker)
+                if reply.get("violation") and (self._rehearsing or judged_by is not self._reference):
+                    deferred.append(job)
+                else:
+                    self._note(job, reply, worker)
+
+    def _next_job(self, running: list[_Job]) -> _Job:
+        """Replays mostly wait, so a third of the workers stay on new plans and keep the cores busy."""
+        short = sum(not each.replaying for each in running) < (len(running) + len(self._free)) // 3
+        job = next((each for each in self._jobs if not (short and each.replaying)), self._jobs[0])
+        self._jobs.remove(job)
+        return job
 
     def _next_reply(self, pool: Pool) -> tuple[WorkerProcess, Json]:
         worker, reply = pool.next_reply()
         self._free = [each for each in self._free if each is not worker] + (
             [] if "ended" in reply else [worker]
         )
+        if worker in self._rehearsing:
+            self._rehearsing.remove(worker)
+            self._study(reply, worker)
         return worker, reply
 
     def _learn(self, pool: Pool) -> None:
-        self._on_news(f"running {self.workload} {len(_REFERENCE_RUNS)} times without faults")
-        waiting, runs = list(_REFERENCE_RUNS), list[Json]()
-        while len(runs) < len(_REFERENCE_RUNS):
+        self._on_news(f"running {self.workload} {1 + _PLANNING_RUNS} times without faults")
+        waiting = [{"linger": True}, *[{"linger": False}] * _PLANNING_RUNS]
+        while len(runs := [each for each in self._rehearsals if "plans" in each]) < _PLANNING_RUNS:
             while waiting and self._free:
-                self._free.pop().send(waiting.pop(0))
-            worker, reply = self._next_reply(pool)
-            if "ended" in reply:
-                raise LastritesError(reply["ended"])
-            if row := reply.get("row"):
-                if row["outcome"] != "right":
-                    evidence = self._keep_evidence(worker, row, "without-faults")
-                    lines = [f"{self.workload} must work without faults, and its verdict is {row['verdict']}"]
-                    lines += [
-                        *explanation(row),
-                        *([f"evidence: {self._results / evidence}"] if evidence else []),
-                    ]
-                    raise LastritesError("\n  ".join(lines))
-                runs.append(reply)
-        lagging = [each for run in runs for each in run.get("lagging", [])]
-        self._reference = Reference.learn([run["states"] for run in runs], lagging)
-        suggested = [[Plan.from_json(each) for each in run["plans"]] for run in runs if "plans" in run]
+                worker = self._free.pop()
+                self._rehearsing.add(worker)
+                worker.send(waiting.pop(0))
+            self._next_reply(pool)
+        suggested = [[Plan.from_json(each) for each in run["plans"]] for run in runs]
         plans = choose(suggested, self.scope.kinds, self.scope.seed)
         plans = [plan for plan in plans if any(each in str(plan) for each in self.scope.words)]
         self.rehearsal, self.available, self.planned = runs[0], len(plans), plans[: self.scope.budget]
         self._on_news(f"trying {len(self.planned)} of {self.available} plans")
+
+    def _study(self, reply: Json, worker: WorkerProcess) -> None:
+        if "ended" in reply:
+            raise LastritesError(reply["ended"])
+        if (row := reply["row"])["outcome"] != "right":
+            evidence = self._keep_evidence(worker, row, "without-faults")
+            lines = [
+                f"{self.workload} must work without faults, and its verdict is {row['verdict']}",
+                *explanation(row),
+                *([f"evidence: {self._results / evidence}"] if evidence else []),
+            ]
+            raise LastritesError("\n  ".join(lines))
+        self._rehearsals.append(reply)
+        lagging = [each for run in self._rehearsals for each in run.get("lagging", [])]
+        self._reference = Reference.learn([run["states"] for run in self._rehearsals], lagging)
 
     def _note(self, job: _Job, reply: Json, worker: WorkerProcess) -> None:
         row, violation = reply.get("row", {"message": reply.get("ended")}), reply.get("violation")
