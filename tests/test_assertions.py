@@ -1,5 +1,7 @@
 """Each kind of assertion, against a real API server: that it can pass, and that it can fail."""
 
+import contextlib
+import socket
 import threading
 
 import pytest
@@ -125,21 +127,24 @@ def test_condition_is_no_boolean(thing):
 
 
 def test_dropped_watch_resumes_with_nothing_missed(sandbox, thing):
-    watch = sandbox.recorder.watches[CONFIG_MAP]
+    watch, dropped = sandbox.recorder.watches[CONFIG_MAP], set()
     for number in range(30):
         if number % 5 == 0 and (response := watch._response):
             _drop(response)
+            dropped.add(response)
         behind_our_back(thing, count=str(number))
     settle()
     counts = [each.object.get("data", {}).get("count") for each in sandbox.history.revisions(thing.key)]
     assert counts == [None, *map(str, range(30))]
+    assert dropped
+    assert watch._response not in dropped
 
 
 def _drop(response):
-    try:
-        response.shutdown()
-    except (OSError, ValueError, RuntimeError):
-        return  # it is still down from the last time
+    """Cut the connection beneath TLS. Shutting the TLS socket itself would hand its reader raw bytes."""
+    # It may still be down from the last time.
+    with contextlib.suppress(OSError, AttributeError):
+        socket.socket.shutdown(response.connection.sock, socket.SHUT_RDWR)
 
 
 def test_expired_watch_is_an_error_and_never_a_pass(stage, sandbox, thing, monkeypatch):
