@@ -37,9 +37,9 @@ def survival(how: signal.Signals, *, worker: bool, after: float) -> float:
             ),  # a background job inherits "ignore"
         )
         time.sleep(after)
-        while worker and not run.children():
+        while worker and not _workers(run):
             time.sleep(0.01)
-        victim = run.children()[0] if worker else run
+        victim = _workers(run)[0] if worker else run
         family = {victim, *victim.children(recursive=True)}
         victim.send_signal(how)
         began = time.monotonic()
@@ -50,6 +50,11 @@ def survival(how: signal.Signals, *, worker: bool, after: float) -> float:
             run.terminate()
         run.wait()
         return seconds
+
+
+def _workers(run: psutil.Process) -> list[psutil.Process]:
+    """xdist starts each with `python -c`. The run's other child is its reaper."""
+    return [each for each in run.children() if "-c" in each.cmdline()]
 
 
 def _still_alive(family: set[psutil.Process]) -> set[psutil.Process]:
