@@ -25,4 +25,4 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
     if terminal := config.pluginmanager.get_plugin("terminalreporter"):
         terminal.startpath = config.rootpath
-    vars(config)["cwd_relative_nodeid"] = str  # pytest has no setting for this
+    vars(config)["cwd_relative_nodeid"] = lambda nodeid: nodeid  # pytest has no setting for this
