@@ -71,6 +71,24 @@ def test_endless(red, number):
         Path(f"{child.pid}.cleaned").touch()
 """
 
+INTERRUPTED_AT_BIRTH = """
+import os
+from pathlib import Path
+
+if os.environ.get("PYTEST_XDIST_WORKER") == "gw0":
+    Path("interrupted.pid").write_text(str(os.getpid()))
+    raise KeyboardInterrupt
+"""
+
+OUTLIVING = """
+def test_outlives_it(red):
+    import psutil
+    from lastrites import timeouts
+
+    worker = psutil.Process(int(Path("interrupted.pid").read_text()))
+    timeouts.poll(lambda: worker.status() == psutil.STATUS_ZOMBIE, 30, lambda: "the worker is alive")
+"""
+
 
 def project(folder, scenarios):
     (folder / "conftest.py").write_text('pytest_plugins = ["lastrites.plugin"]\n')
@@ -114,20 +132,39 @@ def test_a_dead_worker_gives_an_error_and_the_rest_go_on(tmp_path):
     assert "Left out: 1 slow scenario" in ran.output
 
 
-@pytest.mark.parametrize("how", ["Ctrl-C", "SIGTERM", "SIGKILL"])
-def test_workers_clean_up_and_end_with_the_run(tmp_path, how):
+@pytest.mark.parametrize(
+    ("how", "whom"),
+    [("SIGINT", "all"), ("SIGTERM", "run"), ("SIGKILL", "run"), ("SIGINT", "worker"), ("SIGTERM", "worker")],
+)
+def test_workers_clean_up_and_end_with_the_run(request, tmp_path, how, whom):
     command = [sys.executable, "-m", "pytest", "-n2"]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     run = psutil.Popen(command, cwd=project(tmp_path, ENDLESS), env=environment(), process_group=0, **quiet)
+    request.addfinalizer(lambda: run.poll() is None and run.kill())
     timeouts.poll(lambda: len(list(tmp_path.glob("*.started"))) == 2, 120, lambda: "no scenario began")
     family = run.children(recursive=True)
-    if how == "Ctrl-C":
+    if whom == "all":
         os.killpg(run.pid, signal.SIGINT)
     else:
-        run.send_signal(getattr(signal, how))
-    run.wait()
+        worker = psutil.Process(int(next(tmp_path.glob("*.started")).stem)).parent()
+        (run if whom == "run" else worker).send_signal(getattr(signal, how))
+    assert run.wait(60) != 0
     timeouts.poll(lambda: not any(map(alive, family)), 60, lambda: f"some of {family} are alive")
     assert len(list(tmp_path.glob("*.started"))) == len(list(tmp_path.glob("*.cleaned"))) == 2
+
+
+def test_a_worker_interrupted_as_it_starts_ends_and_is_replaced(tmp_path):
+    with (project(tmp_path, OUTLIVING) / "conftest.py").open("a") as conftest:
+        conftest.write(INTERRUPTED_AT_BIRTH)
+    assert pytest_in(tmp_path, "-n2").verdicts == {"outlives_it": "pass"}
+
+
+def test_a_dead_worker_is_named_in_the_short_summary_of_a_plain_test(tmp_path):
+    (tmp_path / "test_plain.py").write_text("import os\ndef test_dies(): os.kill(os.getpid(), 9)\n")
+    ran = lastrites(tmp_path, "run", "-n2", "test_plain.py")
+    assert ran.code == 1
+    assert "::test_dies" in ran.output.partition("short test summary")[2]
+    assert "Traceback" not in ran.output
 
 
 @pytest.mark.parametrize(

@@ -58,9 +58,15 @@ class Coordinator:
             grouping = self._config.stash.get(_GROUPING, False)
             node.workerinput["lastrites"] = {"folder": str(self._shared.path), "grouping": grouping}
 
-    def pytest_testnodedown(self, node: Any) -> None:
-        if slow := getattr(node, "workeroutput", {}).get("slow_left_out"):
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        said = getattr(node, "workeroutput", {})
+        if slow := said.get("slow_left_out"):
             self._config.stash[SLOW_LEFT_OUT] = slow
+        # xdist would keep the worker's process until all the others had emptied their queues.
+        if said.get("interrupted"):
+            raise KeyboardInterrupt(f"the worker {node.gateway.id} was interrupted")
+        if error:
+            node.gateway.exit()
 
     def pytest_keyboard_interrupt(self) -> None:
         self._shared.close()
@@ -109,6 +115,10 @@ class Worker:
         if self._shared.exists():
             with suppress(LastritesError):  # on a full disk, the scenarios themselves will say so
                 write_atomically(self._shared / _BLANK_ROWS, json.dumps(rows))
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        config: Any = self._config
+        config.workeroutput["interrupted"] = excinfo.type is KeyboardInterrupt  # not pytest.exit()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None]:
