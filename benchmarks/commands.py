@@ -14,12 +14,13 @@ import psutil
 from lastrites.kube.kinds import Json
 
 PART_1 = ("-m", "report and not slow")
+TWO_WORKERS = "-n2"
 
 
 @dataclass(frozen=True)
 class Measured:
     seconds: float
-    gibibytes: float  # the peak of the sum of all its processes' resident memory
+    gibibytes: float  # the peak resident memory of its heaviest worker, with all that this has started
     output: Json
 
     @property
@@ -37,9 +38,13 @@ def measure(*args: str, reads: str = "results.json", succeeds: bool = True) -> M
                 code = run.wait(0.25)
                 break
             with contextlib.suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in [run, *run.children(recursive=True)]))
+                peak = max([peak, *map(_weight, run.children() if TWO_WORKERS in args else [run])])
         seconds = time.monotonic() - began
         if (succeeds and code) or not (Path(folder) / reads).exists():
             log.seek(0)
             sys.exit(f"lastrites {' '.join(args)} failed, so it cannot be measured:\n{log.read()}")
         return Measured(seconds, peak / 2**30, json.loads((Path(folder) / reads).read_text()))
+
+
+def _weight(process: psutil.Process) -> int:
+    return sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.commands import PART_1, measure
+from benchmarks.commands import PART_1, TWO_WORKERS, measure
 from benchmarks.floor import start_floor
 from lastrites.kube.kinds import Json
 
@@ -32,7 +32,11 @@ def reports(floor: float) -> Iterator[Row]:
 
 
 def runs(floor: float) -> Iterator[Row]:
-    for name, args in (("Part 1", PART_1), ("the default run", ())):
+    for name, args in (
+        ("Part 1", PART_1),
+        ("the default run", ()),
+        ("the default run on two workers", (TWO_WORKERS,)),
+    ):
         three = [measure("run", *args) for _ in range(3)]
         seconds = statistics.median(each.seconds for each in three)
         peak = max(each.gibibytes for each in three)
@@ -42,7 +46,7 @@ def runs(floor: float) -> Iterator[Row]:
             seconds / floor,
             25,
         )
-        yield f"{name}, peak memory in GiB", f"{peak * 1024:.0f} MiB", peak, 1.5
+        yield f"{name}, peak GiB a worker", f"{peak * 1024:.0f} MiB", peak, 1.5
 
 
 def small(floor: float) -> Iterator[Row]:
