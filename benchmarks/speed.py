@@ -12,8 +12,8 @@ from benchmarks.commands import PART_1, TWO_WORKERS, measure
 from benchmarks.floor import start_floor
 from lastrites.kube.kinds import Json
 
-# What was measured, its raw figure, its ratio and the target for that.
-Row = tuple[str, str, float, float]
+# What was measured, its raw figure, its ratio and the target for that, unless it is only for comparison.
+Row = tuple[str, str, float, float | None]
 
 REPORTS = (
     "machine_goes_after_its_machineset_is_gone",
@@ -32,20 +32,15 @@ def reports(floor: float) -> Iterator[Row]:
 
 
 def runs(floor: float) -> Iterator[Row]:
-    for name, args in (
-        ("Part 1", PART_1),
-        ("the default run", ()),
-        ("the default run on two workers", (TWO_WORKERS,)),
+    for name, args, target in (
+        ("Part 1", PART_1, 25),
+        ("the default run on two workers, as `make conformance` runs it", (TWO_WORKERS,), 25),
+        ("the default run on one worker", (), None),
     ):
         three = [measure("run", *args) for _ in range(3)]
         seconds = statistics.median(each.seconds for each in three)
-        peak = max(each.gibibytes for each in three)
-        yield (
-            f"{name} ({len(three[0].verdicts)} scenarios), in floors",
-            f"{seconds:.1f} s",
-            seconds / floor,
-            25,
-        )
+        peak, scenarios = max(each.gibibytes for each in three), len(three[0].verdicts)
+        yield f"{name} ({scenarios} scenarios), in floors", f"{seconds:.1f} s", seconds / floor, target
         yield f"{name}, peak GiB a worker", f"{peak * 1024:.0f} MiB", peak, 1.5
 
 
@@ -114,9 +109,9 @@ def main(names: list[str]) -> int:
         # A shared machine's speed drifts, so each group of figures gets a fresh floor.
         floor = statistics.median(start_floor() for _ in range(3))
         for what, raw, ratio, target in BENCHMARKS[name](floor):
-            missed += ratio > target
-            said = "missed" if ratio > target else "met"
-            print(f"| {what} | {raw} | {floor:.2f} s | {ratio:.2f} | {target:g} | {said} |", flush=True)
+            said = "" if target is None else "missed" if ratio > target else "met"
+            missed += said == "missed"
+            print(f"| {what} | {raw} | {floor:.2f} s | {ratio:.2f} | {target or ''} | {said} |", flush=True)
     return int(missed > 0)
 
 
