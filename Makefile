@@ -7,7 +7,7 @@ BIN := .venv/bin
 .PHONY: conformance test lint bench soak
 
 # A third of the whole run is fixed waits, which a second worker overlaps.
-WORKERS := $(if $(filter embedded,$(BACKEND)),-n auto --maxprocesses 2)
+WORKERS := $(if $(filter embedded,$(BACKEND)),-n logical --maxprocesses 2)
 
 conformance: .venv/installed
 	$(BIN)/lastrites run --backend $(BACKEND) $(or $(ARGS),$(WORKERS))
