@@ -107,7 +107,7 @@ def locked(name: str, doing: str) -> Iterator[None]:
         try:
             lock.acquire(timeout=0)
         except filelock.Timeout:
-            with progress.working(f"waiting for another process that is {doing}"):
+            with progress.working(f"waiting for another worker or run that is {doing}"):
                 lock.acquire()
         try:
             yield
