@@ -14,7 +14,6 @@ import psutil
 from lastrites.kube.kinds import Json
 
 PART_1 = ("-m", "report and not slow")
-TWO_WORKERS = "-n2"
 
 
 @dataclass(frozen=True)
@@ -38,12 +37,18 @@ def measure(*args: str, reads: str = "results.json", succeeds: bool = True) -> M
                 code = run.wait(0.25)
                 break
             with contextlib.suppress(psutil.Error):
-                peak = max([peak, *map(_weight, run.children() if TWO_WORKERS in args else [run])])
+                peak = max([peak, *map(_weight, workers(run) or [run])])
         seconds = time.monotonic() - began
         if (succeeds and code) or not (Path(folder) / reads).exists():
             log.seek(0)
             sys.exit(f"lastrites {' '.join(args)} failed, so it cannot be measured:\n{log.read()}")
         return Measured(seconds, peak / 2**30, json.loads((Path(folder) / reads).read_text()))
+
+
+def workers(run: psutil.Process) -> list[psutil.Process]:
+    """xdist starts each with `python -c`. The reaper is a script, and other children start under `sh -c`."""
+    commands = {each: each.cmdline() for each in run.children()}
+    return [each for each, words in commands.items() if "-c" in words and words[0] == sys.executable]
 
 
 def _weight(process: psutil.Process) -> int:

@@ -11,7 +11,7 @@ import time
 
 import psutil
 
-from benchmarks.commands import PART_1, measure
+from benchmarks.commands import PART_1, measure, workers
 
 TARGET_SECONDS = 5
 # Start-up, the first scenarios and a change of subject all fall within this.
@@ -37,9 +37,9 @@ def survival(how: signal.Signals, *, worker: bool, after: float) -> float:
             ),  # a background job inherits "ignore"
         )
         time.sleep(after)
-        while worker and not _workers(run):
+        while worker and not workers(run):
             time.sleep(0.01)
-        victim = _workers(run)[0] if worker else run
+        victim = workers(run)[0] if worker else run
         family = {victim, *victim.children(recursive=True)}
         victim.send_signal(how)
         began = time.monotonic()
@@ -50,11 +50,6 @@ def survival(how: signal.Signals, *, worker: bool, after: float) -> float:
             run.terminate()
         run.wait()
         return seconds
-
-
-def _workers(run: psutil.Process) -> list[psutil.Process]:
-    """xdist starts each with `python -c`. The run's other child is its reaper."""
-    return [each for each in run.children() if "-c" in each.cmdline()]
 
 
 def _still_alive(family: set[psutil.Process]) -> set[psutil.Process]:

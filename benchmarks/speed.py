@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.commands import PART_1, TWO_WORKERS, measure
+from benchmarks.commands import PART_1, measure
 from benchmarks.floor import start_floor
 from lastrites.kube.kinds import Json
 
@@ -34,7 +34,7 @@ def reports(floor: float) -> Iterator[Row]:
 def runs(floor: float) -> Iterator[Row]:
     for name, args, target in (
         ("Part 1", PART_1, 25),
-        ("the default run on two workers, as `make conformance` runs it", (TWO_WORKERS,), 25),
+        ("the default run on two workers, as `make conformance` runs it", ("-n2",), 25),
         ("the default run on one worker", (), None),
     ):
         three = [measure("run", *args) for _ in range(3)]
