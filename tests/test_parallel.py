@@ -84,9 +84,10 @@ OUTLIVING = """
 def test_outlives_it(red):
     import psutil
     from lastrites import timeouts
+    from tests.processes import alive
 
     worker = psutil.Process(int(Path("interrupted.pid").read_text()))
-    timeouts.poll(lambda: worker.status() == psutil.STATUS_ZOMBIE, 30, lambda: "the worker is alive")
+    timeouts.poll(lambda: not alive(worker), 30, lambda: "the worker is alive")
 """
 
 
