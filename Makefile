@@ -13,7 +13,7 @@ conformance: .venv/installed
 	$(BIN)/lastrites run --backend $(BACKEND) $(or $(ARGS),$(WORKERS))
 
 test: .venv/installed-dev
-	$(BIN)/pytest tests -n 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest tests -n 4 --dist loadfile -m "not long" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -28,7 +28,7 @@ bench: .venv/installed
 soak: .venv/installed-dev
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 	$(BIN)/python -m benchmarks.interruptions
-	$(BIN)/pytest $(foreach each,steadiness cache assertions conditions verdicts proxy,tests/test_$(each).py)
+	$(BIN)/pytest tests -m long
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("lastrites needs Python 3.11 or newer: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

@@ -3,7 +3,7 @@ description: Run deletion and finalizer conformance scenarios against a Kubernet
 
 inputs:
   command:
-    description: "`run`, `matrix` or `explore`; or `pytest` for scenarios in your own repository"
+    description: "`run`, `check`, `matrix` or `explore`; or `pytest` for scenarios in your own repository"
     default: run
   subject:
     description: The controllers to test, one NAME=WHAT a line, as for --subject
@@ -12,7 +12,7 @@ inputs:
     description: "`embedded`, `kind` or `existing`"
     default: embedded
   kubernetes:
-    description: The version of the control plane
+    description: The control plane's version, or a folder with a checkout or binaries of Kubernetes
     default: ""
   args:
     description: More arguments. Quotes group words, as in a shell, and nothing is expanded
@@ -49,11 +49,18 @@ runs:
         "$RUNNER_TEMP/lastrites/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
         "$PYTHON" "$GITHUB_ACTION_PATH/.github/action/steps.py" plan >> "$GITHUB_OUTPUT"
 
+    # Ubuntu 24.04 denies them to bubblewrap. A runner of your own is yours to set up.
+    - name: Allow user namespaces
+      if: runner.os == 'Linux' && runner.environment == 'github-hosted'
+      shell: bash
+      run: sudo -n sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0 || true # a container job cannot
+
     - id: cache
       uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/lastrites-cache
         key: lastrites-${{ runner.os }}-${{ runner.arch }}-${{ steps.install.outputs.key }}
+        restore-keys: lastrites-${{ runner.os }}-${{ runner.arch }}-${{ steps.install.outputs.key }}-
 
     - name: Run the scenarios
       shell: bash
@@ -80,8 +87,20 @@ runs:
         overwrite: true
 
     # A failing verdict is no reason to build everything again next time.
-    - if: ${{ !cancelled() && steps.cache.outcome == 'success' && steps.cache.outputs.cache-hit != 'true' }}
+    - id: contents
+      name: See what the cache has gained
+      if: ${{ !cancelled() && steps.cache.outcome == 'success' }}
+      shell: bash
+      env:
+        INPUTS: ${{ toJSON(inputs) }}
+        LASTRITES_CACHE: ${{ runner.temp }}/lastrites-cache
+        PRIMARY_KEY: ${{ steps.cache.outputs.cache-primary-key }}
+        MATCHED_KEY: ${{ steps.cache.outputs.cache-matched-key }}
+      run: |
+        "$RUNNER_TEMP/lastrites/bin/python" "$GITHUB_ACTION_PATH/.github/action/steps.py" contents >> "$GITHUB_OUTPUT"
+
+    - if: ${{ !cancelled() && steps.contents.outputs.key != '' }}
       uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/lastrites-cache
-        key: ${{ steps.cache.outputs.cache-primary-key }}
+        key: ${{ steps.contents.outputs.key }}

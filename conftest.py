@@ -1,1 +1,3 @@
-pytest_plugins = ["lastrites.plugin", "subjects.cluster_api", "subjects.cloud_provider", "subjects.presets"]
+from lastrites import bundle
+
+pytest_plugins = ["lastrites.plugin", *bundle.subjects()]

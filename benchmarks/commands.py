@@ -13,7 +13,10 @@ import psutil
 
 from lastrites.kube.kinds import Json
 
-PART_1 = ("-m", "report and not slow")
+# What was measured, its raw figure, its ratio and the target for that, unless it is only for comparison.
+Row = tuple[str, str, float, float | None]
+
+THREE_REPORTS = ("-m", "report and not slow")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from lastrites.backends.embedded import Programs
+from lastrites.environment.embedded.programs import Programs
 from lastrites.host.files import write_private
 from lastrites.host.keys import Authority, new_token
 from lastrites.host.ports import free_port
@@ -35,10 +35,8 @@ def start_floor() -> float:
         write_private(folder / "tokens", f"{token},floor,floor,system:masters\n")
         began = time.monotonic()
         processes = [
-            Process("etcd", [programs.etcd.program("etcd"), *etcd.split()], cwd=folder),
-            Process(
-                "kube-apiserver", [programs.server.program("kube-apiserver"), *server.split()], cwd=folder
-            ),
+            Process("etcd", [programs.path("etcd"), *etcd.split()], cwd=folder),
+            Process("kube-apiserver", [programs.path("kube-apiserver"), *server.split()], cwd=folder),
         ]
         try:
             processes[-1].wait_until(api.is_ready, 60, "become ready")

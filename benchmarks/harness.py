@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from lastrites import Cluster, eventually, never
+from lastrites.history.conditions import all_of
 from lastrites.kube.kinds import CONFIG_MAP, NAMESPACE, Json
-from lastrites.plugin.session import LAB
-from lastrites.scenario.conditions import all_of
+from lastrites.plugin.session import ENVIRONMENT
 from subjects.cloud_provider import CloudProvider
 from subjects.cluster_api import ClusterApi
 
@@ -71,7 +71,7 @@ def test_machines(capi: ClusterApi) -> None:
 def test_end(request: pytest.FixtureRequest) -> None:
     FIGURES.update(wall=time.monotonic() - FIGURES["wall"], cpu=time.process_time() - FIGURES["cpu"])
     FIGURES["bytes"] = tracemalloc.get_traced_memory()[1]
-    api = request.config.stash[LAB].plane().api
+    api = request.config.stash[ENVIRONMENT].plane().api
     assert not api.items(NAMESPACE, labelSelector="lastrites/owner")
     assert not api.items(CONFIG_MAP, labelSelector="lastrites/owner")
 

@@ -11,7 +11,7 @@ import time
 
 import psutil
 
-from benchmarks.commands import PART_1, measure, workers
+from benchmarks.commands import THREE_REPORTS, measure, workers
 
 TARGET_SECONDS = 5
 # Start-up, the first scenarios and a change of subject all fall within this.
@@ -26,7 +26,7 @@ def survival(how: signal.Signals, *, worker: bool, after: float) -> float:
                 "-m",
                 "lastrites",
                 "run",
-                *PART_1,
+                *THREE_REPORTS,
                 f"--results={folder}",
                 f"-n{2 if worker else 0}",
             ],

@@ -1,4 +1,4 @@
-"""`make soak`: Part 1 again and again in random order, half of the time on a loaded machine.
+"""`make soak`: scenarios again and again in random order, half of the time on a loaded machine.
 
 Every run must give the same verdicts. This file is also the pytest plugin that does the shuffling.
 """
@@ -10,10 +10,11 @@ import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
-from benchmarks.commands import PART_1, measure
+from benchmarks.commands import THREE_REPORTS, measure
 from lastrites.host.process import Process
 from lastrites.results.verdict import FAILING
 
@@ -26,8 +27,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     random.Random(config.option.shuffle).shuffle(items)
 
 
-def run(seed: int) -> frozenset[tuple[str, str]]:
-    ran = measure("run", "-p", "benchmarks.soak", f"--shuffle={seed}", *PART_1, succeeds=False)
+def run(marks: str, seed: int) -> frozenset[tuple[str, str]]:
+    ran = measure("run", "-p", "benchmarks.soak", f"--shuffle={seed}", "-m", marks, succeeds=False)
     counts = ", ".join(
         f"{count} {verdict}" for verdict, count in sorted(Counter(ran.verdicts.values()).items())
     )
@@ -43,16 +44,17 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0, help="of the first run; each later run's is one more")
     parser.add_argument("--together", type=int, default=3, help="how many loaded runs go at once")
+    parser.add_argument("-m", default=THREE_REPORTS[1], help="which scenarios (default: %(default)s)")
     options = parser.parse_args()
     seeds = range(options.seed, options.seed + options.runs)
     calm, loaded = seeds[: options.runs // 2], seeds[options.runs // 2 :]
 
-    outcomes = [run(seed) for seed in calm]
+    outcomes = [run(options.m, seed) for seed in calm]
     print("now with a busy loop for each core", flush=True)
     with ExitStack() as load, ThreadPoolExecutor(options.together) as pool:
         for _ in range(os.cpu_count() or 1):
             load.callback(Process("load", [sys.executable, "-c", "while True: pass"]).kill)
-        outcomes += pool.map(run, loaded)
+        outcomes += pool.map(partial(run, options.m), loaded)
 
     steady = len(set(outcomes)) == 1 and not any(verdict in FAILING for _, verdict in outcomes[0])
     said = "identical verdicts" if steady else "NOT STEADY"

@@ -8,12 +8,10 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.commands import PART_1, measure
+from benchmarks.check import check
+from benchmarks.commands import THREE_REPORTS, Row, measure
 from benchmarks.floor import start_floor
 from lastrites.kube.kinds import Json
-
-# What was measured, its raw figure, its ratio and the target for that, unless it is only for comparison.
-Row = tuple[str, str, float, float | None]
 
 REPORTS = (
     "machine_goes_after_its_machineset_is_gone",
@@ -33,7 +31,7 @@ def reports(floor: float) -> Iterator[Row]:
 
 def runs(floor: float) -> Iterator[Row]:
     for name, args, target in (
-        ("Part 1", PART_1, 25),
+        ("the three reports", THREE_REPORTS, 25),
         ("the default run on two workers, as `make conformance` runs it", ("-n2",), 25),
         ("the default run on one worker", (), None),
     ):
@@ -78,7 +76,7 @@ def explorer(floor: float) -> Iterator[Row]:
         f"`explore machineset` ({run.output['plans']} plans), floors a plan",
         f"{each:.2f} s",
         each / floor,
-        1,
+        0.6,
     )
 
 
@@ -95,7 +93,7 @@ def _inside(tests: str, size: int = 1, memory: str = "") -> Json:
 
 
 BENCHMARKS: dict[str, Callable[[float], Iterator[Row]]] = {
-    each.__name__: each for each in (reports, runs, small, latency, growth, explorer)
+    each.__name__: each for each in (reports, runs, small, latency, growth, check, explorer)
 }
 
 

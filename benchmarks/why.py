@@ -13,9 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from lastrites.environment.environment import Environment
 from lastrites.kube.api import Api
 from lastrites.kube.kinds import CONFIG_MAP, NAMESPACE, Json
-from lastrites.scenario.lab import Lab
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES
 
@@ -32,10 +32,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[5_000, 50_000], metavar="SIZE")
     sizes = sorted(parser.parse_args().sizes)
-    lab = Lab(Settings())
+    environment = Environment(Settings())
     try:
-        lab.prepare([KUBERNETES])
-        plane, chains = lab.plane(), 0
+        environment.prepare([KUBERNETES])
+        plane, chains = environment.plane(), 0
         plane.api.create(NAMESPACE.manifest(PLACE))
         print("| objects | command | wall s | CPU s | peak MiB |\n|---|---|---|---|---|")
         for size in sizes:
@@ -46,7 +46,7 @@ def main() -> None:
                 figures = measure(plane.kubeconfig, question)
                 print(f"| {chains * CHAIN:,} | `why {' '.join(question)}` | {figures} |", flush=True)
     finally:
-        lab.close()
+        environment.close()
 
 
 def add_chain(api: Api, number: int) -> None:

@@ -1,1 +1,1 @@
-"""The world outside Kubernetes, faked: a cloud, providers and Nodes. Also the preset model."""
+"""What lies outside Kubernetes, faked: a cloud, providers and Nodes. Also the preset model."""

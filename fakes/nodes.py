@@ -4,12 +4,14 @@ import threading
 from datetime import UTC, datetime
 
 from lastrites import Cluster, Object
-from lastrites.backends.plane import OWNER_LABEL
+from lastrites.environment.control_plane import Capability
+from lastrites.environment.simulated.hardware import HEALTHY
 from lastrites.errors import LastritesError
 from lastrites.kube.api import tolerating
 from lastrites.kube.kinds import NODE, Json
 from lastrites.kube.leases import LEASE, micro_time
-from lastrites.scenario.stage import Stage
+from lastrites.names import OWNER_LABEL
+from lastrites.scenario.run import ScenarioRun
 
 # As a kubelet's. The node lifecycle controller gives up on a Node after at least 40 s without one.
 HEARTBEAT_SECONDS = 10.0
@@ -22,10 +24,10 @@ _KEEP_OFF = {"key": "lastrites.example/fake", "effect": "NoSchedule"}
 class Nodes:
     def __init__(self, cluster: Cluster) -> None:
         cluster.plane.admit_fake_nodes()
-        self._cluster, self._owner = cluster, Stage.current().id
+        self._cluster, self._owner = cluster, ScenarioRun.current().id
         self._made = 0
         self._alive: list[Object] = []
-        if not cluster.plane.sees_every_writer:  # otherwise nothing listens for heartbeats
+        if not cluster.plane.can(Capability.SEE_EVERY_WRITE):  # otherwise nothing listens for heartbeats
             self._start_heartbeats()
 
     def add(self, count: int) -> list[Object]:
@@ -47,16 +49,16 @@ class Nodes:
         self._made += 1
         name = self._cluster.unique(name or f"node-{self._made}")
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        ready = {"type": "Ready", "status": "True", "lastHeartbeatTime": now, "lastTransitionTime": now}
+        times = {"lastHeartbeatTime": now, "lastTransitionTime": now}
         return NODE.manifest(
             name,
             {"labels": labels or {}},
             spec={"providerID": provider_id or f"fake://{name}", "taints": [_KEEP_OFF]},
-            status={"conditions": [ready]},
+            status={"conditions": [each | times for each in HEALTHY]},
         )
 
     def _start_heartbeats(self) -> None:
-        stage, stopped = Stage.current(), threading.Event()
+        run, stopped = ScenarioRun.current(), threading.Event()
         failures: list[LastritesError] = []
 
         def beat() -> None:
@@ -73,10 +75,10 @@ class Nodes:
 
         thread = threading.Thread(target=beat, name="heartbeats", daemon=True)
         thread.start()
-        stage.checks.append(check)
-        stage.closing.callback(self._remove_leases)
-        stage.closing.callback(thread.join)
-        stage.closing.callback(stopped.set)
+        run.waiter.health_checks.append(check)
+        run.lifetime.callback(self._remove_leases)
+        run.lifetime.callback(thread.join)
+        run.lifetime.callback(stopped.set)
 
     def _renew_lease(self, node: Object) -> None:
         api, spec = self._cluster.plane.api, {"holderIdentity": node.name, "renewTime": micro_time()}

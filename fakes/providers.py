@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from fakes.work_queue import WorkQueue
 from lastrites import Cluster, Kind, bundle
 from lastrites.history.entries import Entry, Key, Revision
 from lastrites.kube.api import tolerating
 from lastrites.kube.kinds import Json, dig
 from lastrites.kube.manifests import load_manifests
+from lastrites.kube.work_queue import WorkQueue
 
 _INFRASTRUCTURE, _BOOTSTRAP = (
     "infrastructure.cluster.x-k8s.io/v1alpha1",
@@ -40,10 +40,10 @@ _PROVIDED = {
 }
 
 
-def provider_crds(contract: str) -> list[Json]:
+def provider_crds(*contracts: str) -> list[Json]:
     crds = load_manifests(bundle.ROOT / "crds" / "providers.yaml")
     for crd in crds:
-        crd["metadata"]["labels"] = {f"cluster.x-k8s.io/{contract}": "v1alpha1"}
+        crd["metadata"]["labels"] = {f"cluster.x-k8s.io/{each}": "v1alpha1" for each in contracts}
     return crds
 
 
@@ -60,7 +60,11 @@ class Providers:
         cluster.watch(*(each.kind for each in _PROVIDED.values()))
 
     def _notice(self, entry: Entry) -> None:
-        if isinstance(entry, Revision) and entry.key.kind in _PROVIDED:
+        if (
+            isinstance(entry, Revision)
+            and entry.key.kind in _PROVIDED
+            and entry.key.group == _PROVIDED[entry.key.kind].kind.group
+        ):
             self.queue.add(entry.key)
 
     def _reconcile(self, key: Key) -> None:

@@ -1,6 +1,7 @@
 """The bundled suites: inside the package when it is installed, beside it in a checkout."""
 
 import os
+import pkgutil
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -11,6 +12,11 @@ _PACKAGE = Path(__file__).parent
 
 ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 SUITES = ROOT / "suites"
+
+
+def subjects() -> list[str]:
+    """The module of each bundled subject. A new one needs only its folder."""
+    return [f"subjects.{each.name}" for each in pkgutil.iter_modules([str(ROOT / "subjects")])]
 
 
 def pytest_args(args: Sequence[str]) -> list[str]:

@@ -26,7 +26,6 @@ class Settings:
     results: Path = Path("results")
     worker: str = ""  # the xdist worker's id
     kind: KindSettings = KindSettings()
-    kubeconfig: Path | None = None
-    seed_kubeconfig: Path | None = None
+    kubeconfigs: dict[str, Path] = field(default_factory=dict)  # of the existing clusters, by name
     disposable: bool = False
     webhook_host: str | None = None

@@ -3,13 +3,15 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from lastrites.errors import BadInput
+from lastrites.history.conditions import Condition
 from lastrites.kube.kinds import Json, Kind
+from lastrites.names import MAIN_CLUSTER
 from lastrites.versions import as_release
 
 Origin = Literal["upstream", "custom", "installed", "model"]
@@ -60,38 +62,56 @@ class Identity:
 
 
 @dataclass(frozen=True)
+class Program:
+    """One of a subject's processes. docs/your-controller.md lists the `{placeholders}` that it can use."""
+
+    name: str  # its writes and its log are recorded under this
+    command: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    folder: Path | None = None
+    cluster: str = MAIN_CLUSTER  # the one that KUBECONFIG leads to
+    # The resources that it watches, text that it logs, or a test. By default it watches the sample's kind.
+    ready: Set[str] | str | Callable[[], object] | None = None
+    deployment: Json | None = None  # whose container it stands for, in a sandbox and with its permissions
+    open_ports: (
+        Collection[int] | Literal[True]
+    ) = ()  # the local ports that a sandbox reaches; True is all there is
+
+
+@dataclass(frozen=True)
 class Build:
     """A subject that is ready to start."""
 
-    command: tuple[str, ...] = ()  # empty if it is already running in the cluster
-    flags: tuple[str, ...] = ()  # those that change its behaviour, and so belong in the results
-    details: Any = None  # whatever else its fixture needs
-
-
-@dataclass(frozen=True)
-class Footprint:
-    """What a subject would touch beyond its scenarios' namespaces. Someone's cluster is checked for it."""
-
-    installs: Sequence[Json] = ()  # CRDs and the like, none of which may be there yet
+    programs: Sequence[Program] = ()  # none if it is already running in the cluster
+    manifests: Sequence[Json] = ()  # installed in each of its clusters: CRDs, webhook configurations, ...
+    flags: tuple[str, ...] = ()  # follow each command. They change its behaviour, so results record them
     expects: Sequence[str] = ()  # the CRDs that an `installed` subject has brought
-    # Built-in kinds, and which objects of each it would act on, whoever they belong to.
-    acts_on: Mapping[Kind, Callable[[Json], object]] = field(default_factory=dict)
-    rival_lease: str | None = None  # part of the name of the Lease of a controller that does the same job
+    samples: Sequence[Json] = ()  # the sample last, after the objects that it refers to
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subject:
     name: str
     obtain: Callable[[Choice], Build]
     default: Choice
-    quiet_seconds: float  # no write or cloud call for this long means that it has settled
-    retry_seconds: float  # how long it waits before it tries a failed action again
+    quiet_seconds: float = 0.5  # no write or cloud call for this long means that it has settled
+    retry_seconds: float = 2  # how long it waits before it tries a failed action again
+    timeout_seconds: float = 20  # how long it may take to reconcile or to delete
     module: str | None = None  # the Go module whose versions are its releases
     release_origin: Origin = "upstream"
-    needs_builtin_controllers: bool = True
-    needs_seed: bool = False
-    secret_fields: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by kind
-    footprint: Callable[[Build], Footprint] = field(default=lambda build: Footprint())
+    builtin_controllers: Literal["none", "small", "full"] = "small"  # Kubernetes' own; in "full", Pods run
+    more_clusters: Sequence[str] = ()
+    keeps_running: bool = False  # from one of its scenarios to the next
+    secret_fields: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by kind
+    # Built-in kinds, and which objects of each it would act on, whoever they belong to.
+    acts_on: Mapping[Kind, Callable[[Json], object]] = field(default_factory=dict)
+    rival_lease: str | None = None  # part of the name of the Lease of a controller that does the same job
+    reconciled: Callable[[Any], Condition] | None = None  # given a sample: the subject has finished with it
+    keeps: Sequence[str] = ()  # kinds that outlive a sample on purpose
+
+    @property
+    def clusters(self) -> tuple[str, ...]:
+        return (MAIN_CLUSTER, *self.more_clusters)
 
     def identify(self, choice: Choice) -> Identity:
         origins: dict[str, Origin] = {"release": self.release_origin, "installed": "installed"}
@@ -99,6 +119,4 @@ class Subject:
 
 
 # A scenario that asks for no subject tests the cluster's own controllers. Its version is the cluster's.
-KUBERNETES = Subject(
-    "kubernetes", lambda choice: Build(), Choice("release"), quiet_seconds=0.25, retry_seconds=2
-)
+KUBERNETES = Subject("kubernetes", lambda choice: Build(), Choice("release"), quiet_seconds=0.25)

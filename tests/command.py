@@ -26,7 +26,7 @@ class Ran:
         return {scenario: row["verdict"] for scenario, row in self.rows.items()}
 
 
-def environment(**extra):
+def child_env(**extra):
     """Ours, less what tells a child that it is a pytest worker."""
     return {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")} | extra
 
@@ -35,7 +35,7 @@ def execute(folder, *command, **env):
     done = subprocess.run(
         list(map(str, command)),
         cwd=folder,
-        env=environment(**env),
+        env=child_env(**env),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -3,9 +3,9 @@
 import pytest
 from hypothesis import settings
 
+from lastrites.environment.environment import Environment
 from lastrites.scenario.cluster import Cluster
-from lastrites.scenario.lab import Lab
-from lastrites.scenario.stage import Stage
+from lastrites.scenario.run import ScenarioRun
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES
 
@@ -14,20 +14,20 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def lab(tmp_path_factory):
-    lab = Lab(Settings(results=tmp_path_factory.mktemp("results")))
-    lab.prepare([KUBERNETES])
-    yield lab
-    lab.close()
+def environment(tmp_path_factory):
+    environment = Environment(Settings(results=tmp_path_factory.mktemp("results")))
+    environment.prepare([KUBERNETES])
+    yield environment
+    environment.close()
 
 
 @pytest.fixture
-def stage(lab):
-    with Stage(lab, KUBERNETES) as stage:
-        yield stage
+def run(environment):
+    with ScenarioRun(environment, KUBERNETES) as run:
+        yield run
 
 
 @pytest.fixture
-def sandbox(stage):
+def sandbox(run):
     """What the `cluster` fixture is to a scenario, without the built-in controllers."""
-    return Cluster(stage)
+    return Cluster(run)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastrites.matrix.search import Search
-from tests.command import lastrites
+from lastrites.matrix.bisection import Bisection
+from tests.command import executable, lastrites
 
 RELEASES = [f"v0.{minor}.{patch}" for minor in range(30, 38) for patch in range(12)]
 POLICY = "network_policy_outlives_the_pods_it_covers"
@@ -29,7 +29,7 @@ def search(edge, broken=(), cached=()):
         probes.append(release)
         return None if release in broken else RELEASES.index(release) >= RELEASES.index(edge)
 
-    found = Search(RELEASES, cached)
+    found = Bisection(RELEASES, cached)
     return found.run(has_changed), found.skipped, probes
 
 
@@ -50,7 +50,11 @@ def test_a_change_at_the_start_of_a_series_takes_few_builds_and_fewer_with_a_cac
     assert search("v0.34.0", cached={"v0.33.11", "v0.34.0"})[2] == ["v0.33.11", "v0.34.0"]
 
 
-def test_it_names_what_it_skipped_and_then_finds_the_release_that_fixed_a_real_bug(tmp_path):
+@pytest.mark.long
+def test_it_names_what_it_skipped_and_then_finds_the_release_that_fixed_a_real_bug(tmp_path, monkeypatch):
+    # A Go proxy that adds nothing to conda-forge's releases, as any other would take minutes to build.
+    executable(tmp_path / "go", '[ "$1" = version ] && echo go version go9.0.0 || echo v1.34.3')
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     (tmp_path / "breaks.py").write_text(BREAKS_1_33)
     args = ["bisect", POLICY, "v1.34", "1.32.3"]
     unsure = lastrites(tmp_path, *args, "-p", "breaks", PYTHONPATH=str(tmp_path))

@@ -12,13 +12,13 @@ import psutil
 import pytest
 
 from lastrites import timeouts
+from lastrites.environment.environment import Environment
 from lastrites.errors import BuildFailed, LastritesError
 from lastrites.host import cache, conda, go, ports
-from lastrites.scenario.lab import Lab
 from lastrites.settings import Settings
 from lastrites.subject import Choice
 from subjects.cluster_api.build import obtain
-from tests.command import environment, executable, execute, lastrites
+from tests.command import child_env, executable, execute, lastrites
 from tests.offline import Offline
 
 
@@ -124,7 +124,7 @@ def test_a_cache_that_cannot_be_made_is_explained(tmp_path):
 @pytest.mark.usefixtures("empty_cache")
 def test_a_killed_download_and_a_damaged_index_heal():
     download = "from lastrites.host import conda; conda.install('etcd')"
-    process = psutil.Popen([sys.executable, "-c", download], env=environment())
+    process = psutil.Popen([sys.executable, "-c", download], env=child_env())
     begun = "conda/etcd-*.partial/*"
     timeouts.poll(lambda: list(cache.home().glob(begun)), 600, lambda: "the download never began")
     process.kill()
@@ -150,16 +150,16 @@ def test_a_first_run_without_a_network_says_what_it_could_not_fetch(tmp_path):
 
 
 def test_a_taken_port_is_swapped_for_another(tmp_path, monkeypatch):
-    lab = Lab(Settings(results=tmp_path))
+    environment = Environment(Settings(results=tmp_path))
     with socket.socket() as squatter:
         squatter.bind(("127.0.0.1", 0))
         offers = [ports.free_port(), squatter.getsockname()[1]]
         monkeypatch.setattr(ports, "free_port", offers.pop)
         try:
-            lab.prepare([])
-            assert lab.plane().api.request("GET", "/version")["major"] == "1"
+            environment.prepare([])
+            assert environment.plane().api.request("GET", "/version")["major"] == "1"
         finally:
-            lab.close()
+            environment.close()
     assert offers == []
 
 
@@ -200,6 +200,6 @@ def test_only_the_code_can_fail_a_build(go_on_path, tmp_path, ending, blames_the
 
 @pytest.mark.usefixtures("empty_cache")
 def test_cluster_api_manifests_come_through_an_empty_cache():
-    manifests = obtain(Choice("executable", path=Path(sys.executable))).details
-    assert "machines.cluster.x-k8s.io" in {crd["metadata"]["name"] for crd in manifests.crds}
-    assert manifests.webhooks
+    manifests = obtain(Choice("executable", path=Path(sys.executable))).manifests
+    assert "machines.cluster.x-k8s.io" in {each["metadata"]["name"] for each in manifests}
+    assert any(each.get("webhooks") for each in manifests)

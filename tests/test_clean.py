@@ -8,7 +8,9 @@ import psutil
 import pytest
 
 from lastrites import timeouts
-from tests.command import environment, executable, lastrites
+from tests.command import child_env, executable, lastrites
+from tests.conda_mirror import serving
+from tests.offline import Offline
 from tests.processes import alive, bare_path
 
 # What a run does, as far as these commands can see.
@@ -42,7 +44,7 @@ class Machine:
 
     def start_run(self):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        run = psutil.Popen([sys.executable, "-c", RUN], env=environment(**self.env), text=True, **pipes)
+        run = psutil.Popen([sys.executable, "-c", RUN], env=child_env(**self.env), text=True, **pipes)
         workspace, child = run.stdout.readline().split()
         self.started += [run, psutil.Process(int(child))]
         return run, self.folder / workspace, self.started[-1]
@@ -109,7 +111,7 @@ def test_clean_removes_a_killed_run_and_spares_a_live_one(machine):
 
 
 def test_clean_deletes_only_the_kind_clusters_of_ended_runs(machine):
-    name = "from lastrites.backends.kind_tools import temporary_name; print(temporary_name())"
+    name = "from lastrites.environment.kind.tools import temporary_name; print(temporary_name())"
     abandoned = subprocess.check_output([sys.executable, "-c", name], text=True).strip()
     executable(machine.bin / "docker", "true")
     executable(
@@ -133,7 +135,36 @@ def test_doctor_says_what_a_new_machine_lacks_and_changes_nothing(machine):
     assert line_about("etcd", ran).startswith("missing etcd comes from conda-forge")
     assert line_about("Go", ran).endswith("is 1.21.5, and 1.26.0 is needed)")
     assert "only --backend kind needs one" in line_about("container engine", ran)
+    assert line_about("bubblewrap", ran)
     assert not machine.cache.exists()
+
+
+@pytest.mark.parametrize(
+    ("packages", "own_go", "problem"),
+    [
+        ({"go-nocgo": "1.26.3"}, None, None),
+        ({}, "exit 0", None),
+        ({}, None, "problem Go conda-forge has none for this platform"),
+        ({}, "echo 'module lookup disabled by GOPROXY=off'; exit 1", "problem downloads"),
+    ],
+)
+def test_doctor_where_conda_forge_has_no_control_plane(machine, packages, own_go, problem):
+    if own_go:
+        executable(machine.bin / "go", f'[ "$1" = version ] && echo go version go1.26.3 && exit\n{own_go}')
+    with serving(machine.folder / "mirror", {"kubernetes-server": "1.34.3", **packages}) as address:
+        machine.env["CONDA_CHANNEL_ALIAS"] = address
+        ran = machine("doctor")
+    assert "so it is built once" in line_about("Kubernetes", ran)
+    assert (ran.code, "Ready" in ran.output) == ((1, False) if problem else (0, True))
+    assert (problem or "Ready") in " ".join(ran.output.split())
+
+
+def test_doctor_is_not_ready_with_an_empty_cache_and_no_network(machine):
+    with Offline() as offline:
+        machine.env |= offline.environment
+        ran = machine("doctor")
+    assert (ran.code, "Ready" in ran.output) == (1, False)
+    assert "a first run cannot fetch what it needs" in line_about("downloads", ran)
 
 
 def test_doctor_finds_damage_that_a_run_would_miss(machine):

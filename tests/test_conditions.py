@@ -3,10 +3,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lastrites.history.conditions import Scan, occurred, tally
 from lastrites.history.entries import Key, Log, Revision
 from lastrites.history.history import History
-from lastrites.scenario.conditions import Search, occurred, tally
-from lastrites.scenario.tracked import Tracked
+from lastrites.history.tracked import Tracked
 
 NAMES = ("a", "b", "c")
 changes = st.lists(st.tuples(st.sampled_from([*NAMES, "log"]), st.sampled_from(["red", "green", "gone"])))
@@ -23,7 +23,7 @@ def play(changes):
 
 
 def key(name):
-    return Key("cluster", "Thing", name)
+    return Key("cluster", "", "Thing", "", name)
 
 
 @given(changes, st.data())
@@ -37,7 +37,7 @@ def test_search_finds_the_first_moment_and_skips_none(changes, data):
         for moment, state in enumerate(states)
         if (state.get("a") == "red" and state.get("b", "gone") == "gone") or state.get("c") == "gone"
     ]
-    search = Search(history, condition, since)
+    search = Scan(history, condition, since)
     first = next((moment for moment in true_at if moment >= since), None)
     assert (search.moment if search.found() else None) == first
 

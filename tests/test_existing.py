@@ -1,6 +1,7 @@
 """Runs in a cluster that belongs to someone else, whose objects must come through unchanged."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,23 +14,35 @@ import yaml
 from fakes import nodes
 from fakes.presets import PRESET
 from lastrites import Cluster, Kind, bundle, timeouts
-from lastrites.backends.existing import remove_leftovers
-from lastrites.backends.ownership import WEBHOOK_CONFIGURATIONS, ours
-from lastrites.backends.plane import OWNER_LABEL, stored_kind
+from lastrites.environment.control_plane import stored_kind
+from lastrites.environment.environment import Environment
+from lastrites.environment.existing.backend import remove_leftovers
+from lastrites.environment.ownership import ours
 from lastrites.errors import BadInput, LastritesError, NotApplicable
 from lastrites.host.ports import free_port
 from lastrites.host.process import Process
 from lastrites.kube.api import Api, Refused
 from lastrites.kube.connection import load_kubeconfig
-from lastrites.kube.kinds import CONFIG_MAP, CRD, NAMESPACE, NODE, POD, SERVICE, SERVICE_ACCOUNT, dig
+from lastrites.kube.kinds import (
+    CONFIG_MAP,
+    CRD,
+    NAMESPACE,
+    NODE,
+    POD,
+    SERVICE,
+    SERVICE_ACCOUNT,
+    WEBHOOK_CONFIGURATIONS,
+    dig,
+)
 from lastrites.kube.leases import LEASE
 from lastrites.kube.manifests import load_manifests
 from lastrites.kube.removal import items_if_served, remove_by_force
-from lastrites.scenario.lab import Lab
-from lastrites.scenario.stage import Stage
+from lastrites.names import OWNER_LABEL
+from lastrites.scenario.run import ScenarioRun
 from lastrites.settings import Settings
-from lastrites.subject import KUBERNETES, Build, Choice, Footprint, Subject
-from tests.command import LASTRITES, environment, executable, lastrites
+from lastrites.subject import KUBERNETES, Build, Choice, Program, Subject
+from tests.command import LASTRITES, child_env, executable, lastrites
+from tests.shipped import MANAGER, SHIPPED, USUAL
 from tests.stand_in_kind import StandIn
 from tests.stand_in_kind.node import TOKEN
 
@@ -37,6 +50,7 @@ EXEC = "client.authentication.k8s.io/v1"
 RBAC = "rbac.authorization.k8s.io"
 ROLE = Kind(f"{RBAC}/v1", "ClusterRole", "clusterroles", namespaced=False)
 BINDING = Kind(f"{RBAC}/v1", "ClusterRoleBinding", "clusterrolebindings", namespaced=False)
+API_SERVICE = Kind("apiregistration.k8s.io/v1", "APIService", "apiservices", namespaced=False)
 MACHINE = Kind("cluster.x-k8s.io/v1beta2", "Machine", "machines")
 THEIRS = {"namespace": "default"}
 PRESET_CRDS = load_manifests(bundle.ROOT / "crds" / "presets.yaml")
@@ -71,7 +85,7 @@ class Theirs:
         ]
 
     def state(self):
-        kinds = (NAMESPACE, CRD, NODE, ROLE, SERVICE, *WEBHOOK_CONFIGURATIONS)
+        kinds = (NAMESPACE, CRD, NODE, ROLE, BINDING, SERVICE, API_SERVICE, *WEBHOOK_CONFIGURATIONS)
         everything = [
             *(each for kind in kinds for each in self.api.items(kind)),
             *self.api.items(LEASE, "default"),
@@ -136,7 +150,8 @@ def theirs(cluster_of_theirs):
     """Every test also shows that the cluster is left as it was found."""
     before = cluster_of_theirs.state()
     yield cluster_of_theirs
-    assert cluster_of_theirs.state() == before
+    names, bystanders = cluster_of_theirs.state()
+    assert (names ^ before[0], bystanders) == (set(), before[1])
 
 
 def arguments(kubeconfig, *args):
@@ -152,7 +167,7 @@ def running(folder, kubeconfig, *args):
     with subprocess.Popen(
         [LASTRITES, *arguments(kubeconfig, *args)],
         cwd=folder,
-        env=environment(),
+        env=child_env(),
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as process:
         try:
@@ -162,10 +177,12 @@ def running(folder, kubeconfig, *args):
 
 
 @contextmanager
-def lab_in(theirs, subject=KUBERNETES, **settings):
-    with closing(Lab(Settings(backend="existing", kubeconfig=theirs.kubeconfig, **settings))) as lab:
-        lab.prepare([subject])
-        yield lab
+def environment_in(theirs, subject=KUBERNETES, **settings):
+    with closing(
+        Environment(Settings(backend="existing", kubeconfigs={"cluster": theirs.kubeconfig}, **settings))
+    ) as environment:
+        environment.prepare([subject])
+        yield environment
 
 
 def test_scenarios_run_with_exec_credentials_and_those_that_could_do_harm_are_skipped(theirs, tmp_path):
@@ -265,7 +282,7 @@ def test_installed_controllers_are_tested_beside_their_own_objects(theirs, tmp_p
         signed_in = theirs.signing_in_with("controllers", {"token": TOKEN})  # the model takes only a token
         for role in (("synchronizer", signed_in, signed_in), ("seed", signed_in)):
             command = [sys.executable, "-m", "fakes.presets", *role]
-            process = Process(role[0], command, cwd=bundle.ROOT, env=environment(TMPDIR=str(tmp_path)))
+            process = Process(role[0], command, cwd=bundle.ROOT, env=child_env(TMPDIR=str(tmp_path)))
             stopping.callback(process.kill)
             process.wait_until(lambda process=process: "is watching" in process.tail(), 120, "start")
         chosen = "only_linked or stale_mark"
@@ -284,7 +301,7 @@ def test_unreachable_webhook_is_an_error_that_says_what_to_do(theirs, tmp_path):
     ran = run(tmp_path, theirs.kubeconfig, "suites/cluster_api/test_machine_outlives_its_set.py", elsewhere)
     assert set(ran.verdicts.values()) == {"error"}
     for row in ran.rows.values():
-        assert "has not reached Cluster API's webhook at 127.0.0.1" in row["message"]
+        assert "cannot call the subject's webhook at 127.0.0.1" in row["message"]
         assert "--webhook-host" in row["message"]
 
 
@@ -296,6 +313,24 @@ def test_kind_cluster_that_lastrites_did_not_make_is_treated_with_the_same_care(
         "deleting_an_owner[orphan]": "pass",
     }
     assert theirs.stand_in.clusters == ["theirs"]
+
+
+def check(folder, kubeconfig):
+    shutil.copytree(SHIPPED, folder, dirs_exist_ok=True)
+    existing = ["--backend=existing", f"--kubeconfig={kubeconfig}"]
+    return lastrites(folder, "check", *USUAL, "--run", MANAGER, *existing, "-k", "deleted_cleanly")
+
+
+def test_all_that_an_operators_manifests_install_is_removed(theirs, tmp_path):
+    assert check(tmp_path, theirs.kubeconfig).verdicts == {"deleted_cleanly": "pass"}
+
+
+def test_an_operators_manifests_replace_nothing(theirs, tmp_path):
+    settings = CONFIG_MAP.manifest("lamp", {"namespace": "lamp-system"})
+    with theirs.having(NAMESPACE.manifest("lamp-system"), settings, ROLE.manifest("lamp")):
+        ran = check(tmp_path, theirs.read_only_kubeconfig())
+    assert ran.code == 4
+    assert "it would replace ConfigMap lamp-system/lamp, ClusterRole lamp" in ran.output
 
 
 def test_ctrl_c_removes_everything(theirs, tmp_path):
@@ -345,12 +380,12 @@ def test_claim_from_another_machine_holds_until_it_expires(theirs):
 
 def test_crd_is_neither_replaced_nor_taken_from_under_someone(theirs, capsys):
     presets, clusters = PRESET_CRDS
-    with theirs.having(clusters), lab_in(theirs) as lab:
+    with theirs.having(clusters), environment_in(theirs) as environment:
         with pytest.raises(
             BadInput, match=r"refusing to replace CustomResourceDefinition clusters\.kubermatic"
         ):
-            lab.plane().install_crds([clusters])
-        lab.plane().install_crds([presets])
+            environment.plane().install_crds([clusters])
+        environment.plane().install_crds([presets])
         adopted = theirs.api.create(PRESET.manifest("made-meanwhile", spec={}))
     assert theirs.current(adopted) == adopted
     assert "must stay, for the sake of Preset made-meanwhile" in capsys.readouterr().err
@@ -358,31 +393,81 @@ def test_crd_is_neither_replaced_nor_taken_from_under_someone(theirs, capsys):
     assert remove_leftovers(theirs.kubeconfig) == ["CustomResourceDefinition presets.kubermatic.k8c.io"]
 
 
+def test_what_was_installed_in_any_namespace_is_removed_unless_someone_has_moved_in(theirs, capsys):
+    home = {"namespace": "operator-system"}
+    with environment_in(theirs) as environment:
+        for each in (
+            NAMESPACE.manifest(home["namespace"]),
+            SERVICE_ACCOUNT.manifest("manager", home),
+            CONFIG_MAP.manifest("settings", THEIRS),
+        ):
+            environment.plane().install(each)
+        spec = {"serviceAccountName": "manager", "containers": [{"name": "it", "image": "never.invalid/it"}]}
+        pod = theirs.api.create(POD.manifest("real", home, spec=spec | {"nodeSelector": {"no": "node"}}))
+    assert "Namespace operator-system must stay, for the sake of Pod" in capsys.readouterr().err
+    assert not theirs.api.get(CONFIG_MAP, "settings", "default")
+    remove_by_force(theirs.api, POD, pod)
+    assert remove_leftovers(theirs.kubeconfig) == [
+        "ServiceAccount operator-system/manager",
+        "Namespace operator-system",
+    ]
+
+
 def test_object_that_appears_during_the_run_is_safe(theirs):
-    footprint = Footprint(acts_on={SERVICE: lambda found: found["spec"]["type"] == "LoadBalancer"})
     subject = Subject(
-        "balancer", lambda choice: Build(), Choice("release"), 0.1, 1, footprint=lambda _: footprint
+        "balancer",
+        lambda choice: Build([Program("balancer", ["true"])]),
+        Choice("release"),
+        acts_on={SERVICE: lambda found: found["spec"]["type"] == "LoadBalancer"},
     )
-    with lab_in(theirs, subject) as lab, theirs.having(BALANCED) as (service,):
-        as_subject = Api(load_kubeconfig(lab.plane().proxy.kubeconfig("balancer"), scratch=theirs.folder))
+    with environment_in(theirs, subject) as environment, theirs.having(BALANCED) as (service,):
+        as_subject = Api(
+            load_kubeconfig(environment.plane().proxy.kubeconfig("balancer"), scratch=theirs.folder)
+        )
         with pytest.raises(Refused, match="403"):
             as_subject.patch(SERVICE, "shop", {"metadata": {"finalizers": ["example.com/mine"]}}, "default")
         with pytest.raises(BadInput, match="it would act on Service default/shop"):
-            lab.receive(subject)
+            environment.receive(subject)
         assert theirs.current(service) == service
+
+
+def test_what_the_subject_made_is_removed_and_what_it_changed_is_named(theirs, capsys):
+    subject = Subject("maker", lambda choice: Build([Program("maker", ["true"])]), Choice("release"))
+    with (
+        theirs.having(ROLE.manifest("shared")),
+        environment_in(theirs, subject) as environment,
+        ScenarioRun(environment, subject) as run,
+    ):
+        api = Api(load_kubeconfig(run.recorder().plane.proxy.kubeconfig("maker"), scratch=theirs.folder))
+        api.create(NAMESPACE.manifest("tenant"))
+        api.update(ROLE.manifest("made-by-put"))
+        api.create(LEASE.manifest("leader", THEIRS))
+        api.patch(ROLE, "shared", {"metadata": {"annotations": {"seen": "yes"}}})
+    assert "changed by the subject, and left as not ours: ClusterRole shared\n" in capsys.readouterr().err
+
+
+def test_what_is_named_for_a_killed_scenario_is_removed_though_it_has_no_label(theirs):
+    theirs.api.create(NAMESPACE.manifest("lastrites-0123abcd", {"labels": {OWNER_LABEL: "0123abcd"}}))
+    theirs.api.create(NAMESPACE.manifest("tenant-sample-0123abcd"))
+    theirs.api.create(ROLE.manifest("sample-0123abcd"))
+    assert len(remove_leftovers(theirs.kubeconfig)) == 3
 
 
 def test_no_balancers_where_a_cloud_may_be_listening(theirs):
     hosted = NODE.manifest("hosted", spec={"providerID": "gce://project/zone/hosted"})
-    with lab_in(theirs) as lab, theirs.having(hosted), pytest.raises(NotApplicable, match="Node hosted"):
-        lab.plane().admit_balancers()
+    with (
+        environment_in(theirs) as environment,
+        theirs.having(hosted),
+        pytest.raises(NotApplicable, match="Node hosted"),
+    ):
+        environment.plane().admit_balancers()
 
 
 def test_fake_node_has_heartbeats_and_runs_no_pod(theirs, monkeypatch):
     monkeypatch.setattr(nodes, "HEARTBEAT_SECONDS", 0.1)
-    with lab_in(theirs, disposable=True) as lab:
-        with Stage(lab, KUBERNETES) as stage:
-            node, beats = nodes.Nodes(Cluster(stage)).add_one(), set()
+    with environment_in(theirs, disposable=True) as environment:
+        with ScenarioRun(environment, KUBERNETES) as run:
+            node, beats = nodes.Nodes(Cluster(run)).add_one(), set()
 
             def beating():
                 beats.add(dig(theirs.api.get(LEASE, node.name, "kube-node-lease"), "spec", "renewTime"))

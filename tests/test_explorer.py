@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import LASTRITES, environment, lastrites, pytest_in
+from tests.command import LASTRITES, child_env, lastrites, pytest_in
 
 EXAMPLE = next((Path(__file__).parents[1] / "examples").glob("*/conftest.py")).parent
 
@@ -32,6 +32,7 @@ def test_finds_the_service_report_and_a_baseline_accepts_it(tmp_path):
     assert known in (tmp_path / "results" / "report.html").read_text()
 
 
+@pytest.mark.long
 def test_finds_the_preset_report_and_its_scenario_runs_as_it_stands(tmp_path):
     ran, found, findings = explore(tmp_path, "preset", "--faults=recreate-held", "--only=Preset cred", "-n1")
     finding = findings["preset-differs-cluster-after-recreate-preset"]
@@ -47,6 +48,7 @@ def test_finds_the_preset_report_and_its_scenario_runs_as_it_stands(tmp_path):
     assert "presetInvalidated" in row["found"][0]
 
 
+@pytest.mark.long
 def test_finds_the_machine_report_and_a_leak_that_a_later_release_mends(tmp_path):
     plans = ["--only=MachineSet workers is removed", "--only=PATCH of fakemachines (apply) is applied"]
     _, _, findings = explore(tmp_path, "machineset", "--subject=cluster-api=v1.13.6", *plans, "-n3")
@@ -64,32 +66,45 @@ def test_finds_the_machine_report_and_a_leak_that_a_later_release_mends(tmp_path
     assert list(mended.verdicts.values()) == ["pass"]
 
 
-def test_correct_operator_gives_no_finding_and_an_interrupted_search_keeps_its_work(tmp_path):
+def test_correct_operator_gives_no_finding_and_an_interrupted_search_resumes(tmp_path):
     project = Path(shutil.copytree(EXAMPLE, tmp_path / "project"))
+    args = ["queue-operator", "--faults=fail,lose-reply,crash", "--budget=5", "-n2"]
     search = subprocess.Popen(
-        [LASTRITES, "explore", "queue-operator", "--faults=fail,lose-reply,crash", "-n2"],
+        [LASTRITES, "explore", *args],
         cwd=project,
-        env=environment(),
+        env=child_env(),
         stderr=subprocess.PIPE,
         text=True,
     )
     with search:
         for line in search.stderr:
             print(line, end="")
-            if line.startswith("lastrites: [4/"):
+            if line.startswith("lastrites: [2/"):
                 search.send_signal(signal.SIGTERM)
     found = json.loads((project / "results" / "findings.json").read_text())
     assert (search.returncode, found["complete"]) == (130, False)
-    assert 4 <= found["plans"] < found["plans_available"]
-    assert {each["outcome"] for each in found["trials"]} == {"clean"}
+    assert 2 <= found["plans"] < 5
+
+    other = lastrites(project, "explore", *args, "--resume", "--timeout-scale=2")
+    assert (other.code, "had another workload or other options" in other.output) == (4, True)
+    # What was answered is not run again, so a mark in the record of it shows in the end.
+    journal = project / "results" / "search.jsonl"
+    journal.write_text(journal.read_text().replace('"backend": "embedded"', '"backend": "marked"') + '{"job')
+    ran, resumed, _ = explore(project, *args, "--resume")
+    assert (ran.code, resumed["backend"], journal.exists()) == (0, "marked", False)
+    assert [each["outcome"] for each in resumed["trials"]] == ["clean"] * 5
+    assert all(each in resumed["trials"] for each in found["trials"])
 
 
 @pytest.mark.parametrize(
     ("args", "message"),
     [
         (["machinset"], "The workloads are: "),
+        ([], "Or name a workload: "),
+        (["service", "--sample=one.yaml"], "not both"),
+        (["service", "--changed-sample=missing.yaml"], "cannot read missing.yaml"),
         (["service", "--faults=explode"], "there is no fault 'explode'"),
-        (["service", "--baseline=missing.json"], "cannot read the baseline"),
+        (["service", "--baseline=missing.json"], "cannot read missing.json"),
         (["service", "--subject", "cloud-provider=v0.99.0"], "has no release v0.99.0"),
         (["service", "--subject", "cloud-provider=0.3"], "not a whole release number"),
     ],

@@ -8,12 +8,14 @@ import urllib3
 from fakes.cloud import Cloud
 from fakes.providers import FAKE_CONFIG, FAKE_MACHINE, FINALIZER, Providers, provider_crds
 from lastrites import eventually, never
-from lastrites.kube.kinds import SERVICE
+from lastrites.errors import LastritesError
+from lastrites.kube.kinds import NODE, SERVICE
+from tests.command import lastrites
 
 
 @pytest.fixture
-def cloud(stage):
-    cloud = Cloud(stage)
+def cloud(run):
+    cloud = Cloud(run)
     yield cloud
     cloud.server.close()
 
@@ -60,9 +62,15 @@ def test_every_call_can_be_held_failed_and_inspected(cloud, service, method, end
         assert ("error" in reply.result()) == (ending == "fail")
 
 
-def test_misspelt_call_is_refused(cloud, service):
+@pytest.mark.parametrize("verb", ["hold", "fail", "called"])
+def test_call_that_could_never_come_is_refused(cloud, sandbox, service, verb):
+    await_call = getattr(cloud, verb)
     with pytest.raises(ValueError, match="has no EnsureBalancer"):
-        cloud.hold("EnsureBalancer", service)
+        await_call("EnsureBalancer", service)
+    with pytest.raises(ValueError, match="is called for a Node"):
+        await_call("InstanceExists", service)
+    with pytest.raises(LastritesError, match="node-lifecycle controller is not running"):
+        await_call("InstanceExists", sandbox.object(NODE, "n"))
 
 
 @pytest.mark.parametrize(
@@ -73,10 +81,10 @@ def test_misspelt_call_is_refused(cloud, service):
     ],
 )
 def test_providers_act_only_once_a_machine_owns_the_object(
-    stage, sandbox, contract, machine_ready, config_ready
+    run, sandbox, contract, machine_ready, config_ready
 ):
     sandbox.plane.install_crds(provider_crds(contract))
-    stage.closing.callback(Providers(sandbox, contract).queue.close)
+    run.lifetime.callback(Providers(sandbox, contract).queue.close)
     machine, config = sandbox.create_all(kind.manifest("m", spec={}) for kind in (FAKE_MACHINE, FAKE_CONFIG))
     never(machine.has_finalizer(FINALIZER) | config.has("status"))
 
@@ -88,3 +96,35 @@ def test_providers_act_only_once_a_machine_owns_the_object(
     eventually(machine.has_finalizer(FINALIZER))
     machine.delete()
     eventually(machine.gone)
+
+
+ABOUT_NODES = """
+import pytest
+from lastrites import eventually, never
+from lastrites.kube.kinds import NODE
+from subjects.cloud_provider.nodes import UNINITIALIZED
+
+READY = {"conditions": [{"type": "Ready", "status": "True"}]}
+TAINT = {"key": UNINITIALIZED, "effect": "NoSchedule"}
+
+@pytest.mark.parametrize("fields", [
+    pytest.param({"spec": {"taints": [TAINT]}, "status": READY}, id="node"),
+    pytest.param({}, id="node-lifecycle"),
+    pytest.param({"spec": {"podCIDR": "198.18.0.0/24"}, "status": READY}, id="route"),
+])
+def test_unasked(provider, fields):
+    never(provider.cluster.create(NODE.manifest(provider.cluster.unique("n"), **fields)).gone)
+
+def test_switched_off(provider):
+    provider.start_controllers("route")
+"""
+
+
+def test_controller_that_never_started_gives_no_verdict(tmp_path):
+    (tmp_path / "test_it.py").write_text(ABOUT_NODES)
+    off = "cloud-provider=--configure-cloud-routes=false"
+    ran = lastrites(tmp_path, "run", "test_it.py", "-n0", "--subject-flags", off)
+    assert list(ran.verdicts.values()) == ["error"] * 4
+    for controller in ("node", "node-lifecycle", "route"):
+        assert f'provider.start_controllers("{controller}")' in ran.output
+    assert "ignored a canary" in ran.output

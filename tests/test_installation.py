@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lastrites.backends.embedded import Programs
+from lastrites.environment.embedded.programs import Programs
 from subjects import cloud_provider, cluster_api
 from tests.command import execute
 from tests.offline import Offline

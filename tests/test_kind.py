@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from lastrites.backends.ownership import WEBHOOK_CONFIGURATIONS, ours
+from lastrites.environment.ownership import ours
 from lastrites.kube.api import Api
 from lastrites.kube.connection import load_kubeconfig
-from lastrites.kube.kinds import CRD, NAMESPACE, NODE
-from tests import part_one
+from lastrites.kube.kinds import CRD, NAMESPACE, NODE, WEBHOOK_CONFIGURATIONS
+from tests import three_reports
 from tests.command import lastrites
 from tests.stand_in_kind import StandIn
 
@@ -30,8 +30,8 @@ def created(stand_in):
 
 
 def test_three_reports_get_the_usual_verdicts_and_a_kept_cluster_serves_again(stand_in, tmp_path):
-    ran = run(stand_in, tmp_path, *part_one.SELECTION, "--keep-cluster", "--cluster-name=mine")
-    assert ran.verdicts == part_one.VERDICTS
+    ran = run(stand_in, tmp_path, *three_reports.SELECTION, "--keep-cluster", "--cluster-name=mine")
+    assert ran.verdicts == three_reports.VERDICTS
     assert ran.code == 0
     assert {(row["backend"], row["kubernetes"]) for row in ran.rows.values()} == {("kind", "1.34.3")}
     assert [each.name for each in tmp_path.iterdir()] == ["results"]

@@ -8,15 +8,20 @@ import subprocess
 import sys
 
 import pytest
+from packaging.version import Version
 
 from lastrites import timeouts
-from lastrites.backends import kind_tools
-from lastrites.backends.embedded import Programs
-from lastrites.backends.kind_cluster import CONFIG
-from lastrites.backends.kind_images import node_image
+from lastrites.environment.embedded.programs import DEFAULT_KUBERNETES, PACKAGE
+from lastrites.environment.kind import tools as kind_tools
+from lastrites.environment.kind.backend import KindBackend
+from lastrites.environment.kind.cluster import CONFIG
+from lastrites.environment.kind.images import node_image
 from lastrites.errors import BadInput
 from lastrites.host import conda, identity
-from tests.command import LASTRITES, environment, executable, execute, lastrites
+from lastrites.host.commands import ask
+from lastrites.settings import Settings
+from tests.command import LASTRITES, child_env, executable, execute, lastrites
+from tests.offline import Offline
 from tests.stand_in_kind import StandIn
 from tests.stand_in_kind.kind import FLAGS
 
@@ -39,13 +44,13 @@ def real_kind():
 
 @pytest.mark.parametrize("command", FLAGS)
 def test_real_kind_has_every_flag_that_the_stand_in_accepts(real_kind, command):
-    said = kind_tools.ask(real_kind, *command.split(), "--help")
+    said = ask(real_kind, *command.split(), "--help")
     assert f"kind {command} [flags]" in said
     assert set(FLAGS[command]) <= set(re.findall(r"--[a-z]+(?= string)", said))
 
 
 def test_kubeadm_accepts_our_patch(tmp_path):
-    server = Programs.fetch().server
+    server = conda.install(PACKAGE, DEFAULT_KUBERNETES)
     (patch,) = map(json.loads, CONFIG["kubeadmConfigPatches"])
     head = {"apiVersion": "kubeadm.k8s.io/v1beta3", "kubernetesVersion": f"v{server.version}"}
 
@@ -60,7 +65,7 @@ def test_kubeadm_accepts_our_patch(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("series", "version"), [("1.34", "1.34.3"), ("1.33", "1.33.7"), ("1.33.4", "1.33.4")]
+    ("series", "version"), [("1.37", "1.37.0"), ("1.34", "1.34.3"), ("1.33", "1.33.7"), ("1.33.4", "1.33.4")]
 )
 def test_kubernetes_picks_a_pinned_image(series, version):
     assert node_image(series)[0] == version
@@ -106,10 +111,46 @@ def test_old_kind_on_path_gives_way_to_conda_forges(stand_in, real_kind):
 
 
 @pytest.mark.parametrize(
+    ("kubernetes", "podman", "needed"),
+    [
+        ("1.35", "5.6.0", "0.27.0"),
+        ("1.36", "5.6.0", "0.32.0"),
+        ("1.37", "5.6.0", "0.33.0"),
+        ("1.35", "6.0.1", "0.33.0"),
+    ],
+)
+def test_the_image_and_the_engine_decide_which_kind_will_do(
+    stand_in, monkeypatch, kubernetes, podman, needed
+):
+    executable(stand_in.bin / "podman", f"echo podman version {podman}")
+    monkeypatch.setenv("KIND_EXPERIMENTAL_PROVIDER", "podman")
+    executable(stand_in.kind, "echo kind v0.27.0")
+    backend = KindBackend(Settings(backend="kind", kubernetes=kubernetes))
+    backend.prepare()
+    assert (backend.kind == stand_in.kind) == (needed == "0.27.0")
+    assert kind_tools.installed_kind(str(backend.kind))[1] >= Version(needed)
+
+
+def test_nerdctl_is_asked_for_the_gateway_of_its_network(tmp_path):
+    network = json.dumps([{"IPAM": {"Config": [{"Subnet": "127.0.0.0/8", "Gateway": "127.0.0.1"}]}}])
+    nerdctl = executable(tmp_path / "nerdctl", f"[ \"$*\" != 'network inspect kind' ] || echo '{network}'")
+    assert kind_tools.host_address(nerdctl, "any") == "127.0.0.1"
+
+
+def test_a_node_behind_a_web_proxy_calls_webhooks_directly(stand_in, tmp_path):
+    (stand_in.folder / "fails").write_text("far enough")
+    with Offline() as offline:
+        lastrites(tmp_path, *ONE_SCENARIO, "--webhook-host=mine.invalid", **offline.environment)
+    exempt = (stand_in.folder / "no_proxy").read_text().split(",")
+    assert {"localhost", "host.docker.internal", "mine.invalid"} <= set(exempt)
+
+
+@pytest.mark.parametrize(
     ("gateway", "engine", "address"),
     [
         ("127.0.0.1", "docker", "127.0.0.1"),
         ("192.0.2.255", "docker", "host.docker.internal"),
+        ("192.0.2.255", "nerdctl", "host.lima.internal"),
         ("192.0.2.255", "podman", "host.containers.internal"),
     ],
 )
@@ -118,8 +159,26 @@ def test_webhooks_are_at_the_gateway_only_if_that_is_this_machine(tmp_path, gate
     assert kind_tools.host_address(stand_in.docker.rename(stand_in.bin / engine), "any") == address
 
 
+def test_cloud_provider_kind_in_a_container_stops_only_the_scenarios_about_services(stand_in, tmp_path):
+    executable(stand_in.docker, '[ "$1" != ps ] || echo balancers example.invalid/cloud-provider-kind:v1')
+    (stand_in.folder / "fails").write_text("far enough")
+    ran = lastrites(tmp_path, "run", "suites/cloud_provider", "--backend=kind")
+    assert ran.code == 4
+    assert "cloud-provider-kind is running (container balancers)" in ran.output
+    assert "far enough" in lastrites(tmp_path, *ONE_SCENARIO).output
+
+
+def test_cloud_provider_kind_is_found_as_a_process(stand_in, tmp_path, monkeypatch):
+    # Under its real name, it would stop the tests that run beside this one.
+    monkeypatch.setattr(kind_tools, "CLOUD_PROVIDER", "stand-in-cloud-provider")
+    assert kind_tools.running_cloud_provider(stand_in.docker) is None
+    (tmp_path / kind_tools.CLOUD_PROVIDER).symlink_to(sys.executable)
+    with subprocess.Popen([tmp_path / kind_tools.CLOUD_PROVIDER, "-"], stdin=subprocess.PIPE) as provider:
+        assert kind_tools.running_cloud_provider(stand_in.docker) == f"process {provider.pid}"
+
+
 def test_only_clusters_of_ended_runs_are_abandoned(stand_in):
-    ask = "from lastrites.backends.kind_tools import temporary_name; print(temporary_name())"
+    ask = "from lastrites.environment.kind.tools import temporary_name; print(temporary_name())"
     ended = subprocess.check_output([sys.executable, "-c", ask], text=True).strip()
     elsewhere = ended.replace(identity.process_name()[:6], "000000")
     others = [kind_tools.temporary_name(), elsewhere, "lastrites-kept-123456", "kind"]
@@ -154,7 +213,7 @@ def test_half_made_cluster_is_deleted_when_the_run_is_ended(stand_in, tmp_path, 
     with subprocess.Popen(
         [LASTRITES, *ONE_SCENARIO],
         cwd=tmp_path,
-        env=environment(),
+        env=child_env(),
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as run:

@@ -5,7 +5,7 @@ import codecs
 import pytest
 
 from lastrites.errors import BadInput
-from lastrites.kube.manifests import LARGEST_FILE, read_manifests
+from lastrites.kube.manifests import LARGEST_FILE_MIB, read_manifests
 
 
 def config_map(name, rest=""):
@@ -94,7 +94,7 @@ LAUGHS = "a0: &a0 [lol]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n"
         (f"a: &a {'x' * 2000}\nb: [{'*a, ' * 600}]", r"mine.yaml:2:\d+: its aliases expand"),
         ("a: &a [*a]", r"mine.yaml:1:8: the alias \*a is part of what it stands for"),
         ("- " * 1_000_000, r"mine.yaml:1:401: it is nested more deeply than the limit of 200"),
-        (b"#" * (LARGEST_FILE + 1), r"mine.yaml is larger than the limit of 16 MiB"),
+        (b"#" * (LARGEST_FILE_MIB * 2**20 + 1), r"mine.yaml is larger than the limit of 16 MiB"),
     ],
     ids=lambda value: repr(value[-30:]),
 )

@@ -1,14 +1,17 @@
 """`lastrites matrix`, run for real."""
 
 import json
+import shutil
 import signal
 import subprocess
+import sys
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.command import LASTRITES, environment, lastrites
+from lastrites import bundle
+from tests.command import LASTRITES, child_env, execute, lastrites
 
 LABEL, JOB = "node_labelled_exclude_false_is_included", "resumed_job_can_write_its_status"
 AXES = ["--subject", "cloud-provider=v0.99.0,0.36.3", "--kubernetes", "1.32,v1.34", "-k", f"{LABEL} or {JOB}"]
@@ -23,6 +26,13 @@ def pytest_collection_modifyitems(config):
         os._exit(7)
 """
 
+FINGERPRINT = """
+from pathlib import Path
+from types import SimpleNamespace
+from lastrites.matrix.fingerprint import fingerprint
+print(fingerprint(SimpleNamespace(path=Path("suites/core/test_jobs.py")), "embedded"))
+"""
+
 
 def rows_in(folder):
     return json.loads((folder / "results.json").read_text())["results"]
@@ -33,7 +43,7 @@ def matrix(tmp_path_factory):
     """Interrupted at its first real verdict, and then run again."""
     folder = tmp_path_factory.mktemp("matrix")
     with subprocess.Popen(
-        [LASTRITES, "matrix", *AXES], cwd=folder, env=environment(), stderr=subprocess.PIPE, text=True
+        [LASTRITES, "matrix", *AXES], cwd=folder, env=child_env(), stderr=subprocess.PIPE, text=True
     ) as process:
         said = ""
         while "[2/4]" not in said and (line := process.stderr.readline()):
@@ -113,6 +123,27 @@ def test_shards_share_out_a_file_and_a_dead_run_becomes_errors(tmp_path):
     cells = sorted((row["subject"]["version"], row["subject"]["flags"]) for row in rows)
     assert cells == [("v0.33.2", []), ("v0.36.3", []), ("v0.36.3", ["-v=4"])]
     assert all(row["verdict"] == "error" and "last words" in row["message"] for row in rows)
+
+
+def test_a_shard_that_has_no_cell_lacks_nothing(tmp_path):
+    ran = lastrites(tmp_path, "matrix", "--kubernetes=1.34", "-k", JOB, "--shard=2/2")
+    assert (ran.code, lastrites(tmp_path, "report", "results").code) == (0, 0)
+
+
+def test_a_verdict_holds_only_for_the_code_that_reached_it(tmp_path):
+    for name in ("lastrites", "subjects", "suites", "fakes", "crds"):
+        shutil.copytree(bundle.ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
+
+    def after_changing(name):
+        with (tmp_path / name).open("a") as file:
+            file.write("\n")
+        return execute(tmp_path, sys.executable, "-c", FINGERPRINT).output
+
+    first = after_changing("notes.txt")
+    assert after_changing("suites/core/test_owners.py") == first
+    changed = ["suites/core/test_jobs.py", "suites/core/pods.py", "lastrites/timeouts.py"]
+    changed += ["subjects/presets/__init__.py", "fakes/cloud/provider/main.go"]
+    assert len({first, *map(after_changing, changed)}) == 1 + len(changed)
 
 
 @pytest.mark.parametrize(

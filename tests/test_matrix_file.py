@@ -52,12 +52,12 @@ def test_it_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
         (b'[[cells]]\nsubject = "presets"', "[[cells]] number 1: it has no version"),
         (b'[cells]\nsubject = "presets"', "double brackets"),
         (b'slow = "no"', "slow: write true or false"),
-        (b"\n# caf\xe9", "line 2 is not UTF-8"),
+        (b"\n# caf\xe9", ":2: this is not UTF-8"),
         (b"", "it names no version"),
     ],
 )
 def test_a_mistake_is_named_with_its_place(tmp_path, content, complaint):
-    with pytest.raises(BadInput, match=r"matrix\.toml: ") as raised:
+    with pytest.raises(BadInput, match=r"matrix\.toml:") as raised:
         cells(tmp_path, content)
     assert complaint in str(raised.value)
 
@@ -67,9 +67,7 @@ def test_a_path_starts_at_the_file(tmp_path):
     assert cells(tmp_path, b'subjects.cluster-api = "fork@1.9.0"') == [f"cluster-api {tmp_path}/fork@v1.9.0"]
 
 
-def test_the_docs_show_every_column_of_the_default_matrix():
-    axes, docs = read_axes(bundle.ROOT / "matrix.toml", SUBJECTS), bundle.ROOT / "docs" / "matrix.md"
-    headings = [line for line in docs.read_text().splitlines() if line.startswith("| Scenario |")]
-    assert sum(line.count("| v") for line in headings) == len(axes.cells())
-    for cell in axes.cells():
-        assert f"| {cell.choice.version if cell.choice else f'v{cell.kubernetes}.'}" in "".join(headings)
+def test_default_matrix_covers_every_bundled_subject():
+    bundled = {name.removeprefix("subjects.").replace("_", "-") for name in bundle.subjects()}
+    axes = read_axes(bundle.ROOT / "matrix.toml", bundled)
+    assert {cell.subject for cell in axes.cells()} == {*bundled, "kubernetes"}

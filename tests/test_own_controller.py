@@ -2,23 +2,43 @@
 
 import json
 import os
-import shutil
 import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from lastrites.environment.environment import Environment
 from lastrites.host.process import Process
 from lastrites.kube.kinds import CRD
 from lastrites.kube.manifests import load_manifests
-from lastrites.scenario.lab import Lab
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES
 from tests.command import executable, pytest_in
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "queue-operator"
 STAND_IN = [sys.executable, str(Path(__file__).parent / "own" / "stand_in.py")]
+CRD_TEXT = """\
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: queues.batch.example.com}
+spec:
+  group: batch.example.com
+  scope: Namespaced
+  names: {kind: Queue, plural: queues}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec: {type: object, properties: {priority: {type: integer}, className: {type: string}}}
+            status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+"""
+SAMPLE_TEXT = (EXAMPLE / "sample.yaml").read_text()
 
 CHECKS = [
     "deleted_cleanly",
@@ -28,7 +48,12 @@ CHECKS = [
     "deleted_with_its_namespace",
     "recreated_under_the_same_name",
     "leaves_no_dependents",
+    "deleted_while_its_clean_up_fails",
+    "deleted_beside_a_sibling",
+    "deleted_after_what_it_refers_to",
+    "deleted_with_the_orphan_policy",
 ]
+SECRET = "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: hunter2hunter2}}"
 # Each flaw, the check that is there to catch it, and what that check must say.
 FLAWS = {
     "never-lets-go": ("deleted_cleanly", "is terminating, with finalizers batch.example.com/stand-in"),
@@ -40,6 +65,13 @@ FLAWS = {
     "writes-a-farewell": ("deleted_with_its_namespace", "is terminating"),
     "trusts-a-conflict": ("recreated_under_the_same_name", "its own dependents: 1 PriorityClass"),
     "relies-on-a-dependent": ("leaves_no_dependents", "left behind: PriorityClass"),
+    "lets-go-first": ("deleted_cleanly", "was deleted only after Queue sample-"),
+    "deletes-the-secret": ("deleted_cleanly", "Secret key is gone"),
+    "pins-the-secret": ("deleted_cleanly", "Secret key is terminating, with finalizers batch.example.com"),
+    "ignores-a-failure": ("deleted_while_its_clean_up_fails", "refused by lastrites itself"),
+    "deletes-every-class": ("deleted_beside_a_sibling", "made for the sibling: PriorityClass"),
+    "needs-the-secret": ("deleted_after_what_it_refers_to", "is terminating"),
+    "adopts-orphans": ("deleted_with_the_orphan_policy", "was given its deleted owner again"),
 }
 
 
@@ -48,14 +80,14 @@ class Project:
 
     def __init__(self, folder):
         self.folder, self._selected = folder, []
-        for name in ("crd.yaml", "sample.yaml"):
-            shutil.copy(EXAMPLE / name, folder)
+        (folder / "crd.yaml").write_text(CRD_TEXT)
+        (folder / "sample.yaml").write_text(f"{SECRET}\n---\n{SAMPLE_TEXT}")
         (folder / "conftest.py").write_text('import lastrites\npytest_plugins = ["lastrites.plugin"]\n')
         (folder / "test_it.py").write_text("from lastrites import *\n")
 
     def declare(self, name, checks, **arguments):
         usual = {"command": STAND_IN, "flags": [name], "crds": "crd.yaml", "sample": "sample.yaml"}
-        arguments = usual | {"quiet_seconds": 0.3, "timeout_seconds": 4} | arguments
+        arguments = usual | {"quiet_seconds": 0.3, "retry_seconds": 0.5, "timeout_seconds": 3} | arguments
         variable = name.replace("-", "_")
         self.add("conftest.py", f"{variable} = lastrites.declare_subject({name!r}, **{arguments!r})")
         self.add("test_it.py", f"class Test_{variable}(DeletionContract):\n    subject = {name!r}")
@@ -73,13 +105,27 @@ class Project:
 def rows(tmp_path_factory):
     """One run of every stand-in, by subject and check."""
     project = Project(tmp_path_factory.mktemp("project"))
-    crd, sample = ((EXAMPLE / name).read_text() for name in ("crd.yaml", "sample.yaml"))
+    crd, sample = CRD_TEXT, SAMPLE_TEXT
     for flaw, (check, _) in FLAWS.items():
         project.declare(flaw, dict.fromkeys(["deleted_cleanly", check]))
     project.declare("correct", CHECKS)
     project.declare("needs-no-finalizer", CHECKS[:3], ready="watching as")
     project.declare("keeps-on-purpose", ["deleted_cleanly"], flags="leaks", keeps="PriorityClass")
     project.declare("does-nothing", ["deleted_before_its_first_reconcile"])
+    project.declare("reports-an-error", ["deleted_cleanly"], timeout_seconds=1)
+    project.declare("shares-and-beats", ["deleted_cleanly"])
+    for name, mode, check, class_name in [
+        ("leaks-what-the-spec-names", "leaks", "deleted_cleanly", "gold"),
+        ("one-class-for-two", "correct", "deleted_beside_a_sibling", "gold"),
+        ("a-class-each", "correct", "deleted_beside_a_sibling", "{name}"),
+    ]:
+        (project.folder / f"{name}.yaml").write_text(f"{sample}  className: {class_name}\n")
+        project.declare(name, [check], flags=mode, sample=f"{name}.yaml")
+    project.declare(
+        "behind-a-web-proxy",
+        ["deleted_cleanly"],
+        env={"HTTPS_PROXY": "http://127.0.0.1:1", "NO_PROXY": "corp.example"},
+    )
     project.declare("replaced", ["deleted_cleanly"], command="./not-built", flags="--first")
     build = executable(project.folder / "other-build", f'exec {" ".join(STAND_IN)} "$@"')
 
@@ -89,10 +135,9 @@ def rows(tmp_path_factory):
     project.declare("refused-crd", ["deleted_cleanly"], crds="refused.yaml")
 
     wide = crd.replace("Namespaced", "Cluster").replace("Queue", "Pool").replace("queues", "pools")
-    secret = "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: hunter2hunter2}}"
-    (project.folder / "pool.yaml").write_text("\n---\n".join([wide, sample.replace("Queue", "Pool"), secret]))
+    (project.folder / "pool.yaml").write_text("\n---\n".join([wide, sample.replace("Queue", "Pool"), SECRET]))
     env = {"KIND": "Pool", "HOME_NAMESPACE": "{namespace}"}
-    project.declare("cluster-wide", CHECKS[4:], crds=[], sample="pool.yaml", env=env)
+    project.declare("cluster-wide", CHECKS[4:7], crds=[], sample="pool.yaml", env=env)
 
     project.run(f"--subject=replaced={build}@v1.2.3", "--subject-flags=replaced=--second")
     found = json.loads((project.folder / "results" / "results.json").read_text())["results"]
@@ -134,7 +179,47 @@ def test_a_kind_that_is_declared_as_kept_is_no_leak(rows):
 def test_a_controller_that_does_nothing_does_not_pass(rows):
     row = rows["does-nothing", "deleted_before_its_first_reconcile"]
     assert row["verdict"] == "error"
-    assert "does-nothing ignored a canary" in row["message"]
+    assert "does-nothing wrote nothing for it" in row["message"]
+
+
+def test_a_sample_that_reports_an_error_gives_no_verdict_but_its_conditions(rows):
+    row = rows["reports-an-error", "deleted_cleanly"]
+    assert row["verdict"] == "error"
+    assert "reports Ready=False: NoBroker: nobody answers" in row["message"]
+
+
+def test_a_heartbeat_is_no_obstacle_and_what_all_samples_share_is_no_leak(rows):
+    assert verdicts(rows, "shares-and-beats") == {"deleted_cleanly": "pass"}
+
+
+def test_what_the_spec_names_is_a_leak_though_every_sample_would_share_it(rows):
+    assert (
+        "left behind: PriorityClass gold exists"
+        in rows["leaks-what-the-spec-names", "deleted_cleanly"]["found"]
+    )
+
+
+def test_siblings_that_name_one_dependent_cannot_be_judged_until_the_name_has_a_placeholder(rows):
+    row = rows["one-class-for-two", "deleted_beside_a_sibling"]
+    assert row["verdict"] == "skipped"
+    assert "both name PriorityClass gold" in row["message"]
+    assert verdicts(rows, "a-class-each") == {"deleted_beside_a_sibling": "pass"}
+
+
+def test_a_web_proxy_does_not_catch_the_subjects_calls_to_the_harness(rows):
+    assert verdicts(rows, "behind-a-web-proxy") == {"deleted_cleanly": "pass"}
+
+
+def test_a_pass_says_what_it_tested(rows):
+    sample = rows["shares-and-beats", "deleted_cleanly"]["sample"]
+    assert (sample["kind"], sample["state"]) == ("Queue", "phase=Ready")
+    assert [each.split()[0] for each in sample["dependents"][:2]] == ["ConfigMap", "PriorityClass"]
+    assert sample["dependents"][2:] == ["PriorityClass for-everyone (shared by all samples)"]
+
+
+def test_a_failure_never_blames_the_finalizer_that_the_check_added(rows):
+    row = rows["adds-its-finalizer-again", "deleted_while_a_foreign_finalizer_holds_it"]
+    assert "lastrites.example/hold" not in "\n".join(row.get("why", []))
 
 
 def test_a_cluster_wide_sample_skips_only_the_namespace_check(rows):
@@ -171,9 +256,9 @@ def test_a_refused_object_names_its_file_its_line_and_the_servers_reason(rows, s
 
 def test_an_installed_controller_is_judged_by_its_effects(tmp_path):
     """It leaves no mark on the sample and its writes are not seen, so its dependents are searched for."""
-    with closing(Lab(Settings())) as lab:
-        lab.prepare([KUBERNETES])
-        plane = lab.plane()
+    with closing(Environment(Settings())) as environment:
+        environment.prepare([KUBERNETES])
+        plane = environment.plane()
         plane.install_crds(load_manifests(EXAMPLE / "crd.yaml"))
         plane.api.patch(CRD, "queues.batch.example.com", {"metadata": {"labels": None}})  # not ours now
         plane.await_builtin_controllers()

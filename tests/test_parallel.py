@@ -9,28 +9,9 @@ import psutil
 import pytest
 
 from lastrites import timeouts
-from tests.command import environment, lastrites, pytest_in
+from tests.command import child_env, lastrites, pytest_in
 from tests.processes import alive
-
-# Scenarios that need no cluster: the fixture that makes a test a scenario is replaced by an empty one.
-PRELUDE = """
-import os, time
-from pathlib import Path
-import pytest
-from lastrites.host.process import Process
-from lastrites.plugin.scenarios import subject_fixture
-from lastrites.subject import Build, Choice, Subject
-
-@pytest.fixture
-def lastrites_stage():
-    pass
-
-def subject(name):
-    declared = Subject(name, lambda choice: Build(), Choice("release", "v1.0.0"), 1, 1)
-    return subject_fixture(declared, name)(lambda lastrites_stage: name)
-
-red, blue = subject("red"), subject("blue")
-"""
+from tests.without_cluster import project
 
 INTERLEAVED = """
 def note(subject):
@@ -91,12 +72,6 @@ def test_outlives_it(red):
 """
 
 
-def project(folder, scenarios):
-    (folder / "conftest.py").write_text('pytest_plugins = ["lastrites.plugin"]\n')
-    (folder / "test_scenarios.py").write_text(PRELUDE + scenarios)
-    return folder
-
-
 def first_two(folder):
     """A worker's first two are its own: only later ones can be stolen."""
     return sorted(each.read_text().split()[:2] for each in folder.glob("*.ran"))
@@ -140,7 +115,7 @@ def test_a_dead_worker_gives_an_error_and_the_rest_go_on(tmp_path):
 def test_workers_clean_up_and_end_with_the_run(request, tmp_path, how, whom):
     command = [sys.executable, "-m", "pytest", "-n2"]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    run = psutil.Popen(command, cwd=project(tmp_path, ENDLESS), env=environment(), process_group=0, **quiet)
+    run = psutil.Popen(command, cwd=project(tmp_path, ENDLESS), env=child_env(), process_group=0, **quiet)
     request.addfinalizer(lambda: run.poll() is None and run.kill())
     timeouts.poll(lambda: len(list(tmp_path.glob("*.started"))) == 2, 120, lambda: "no scenario began")
     family = run.children(recursive=True)
@@ -180,4 +155,4 @@ def test_a_bad_subject_is_explained_once(tmp_path, subject, told):
     assert ran.code == 4
     assert ran.output.count(told) == 1
     assert "Traceback" not in ran.output
-    assert ("lastrites: building cloud-provider" in ran.output) == subject.startswith("cloud-provider")
+    assert ("lastrites: checking the options" in ran.output) == subject.startswith("cloud-provider")

@@ -11,7 +11,7 @@ import pytest
 
 from lastrites import timeouts
 from subjects.cloud_provider import SUBJECT
-from tests.command import LASTRITES, environment, lastrites
+from tests.command import LASTRITES, child_env, lastrites
 from tests.processes import alive, bare_path
 
 PROMPT = "Enter goes on; Ctrl-C cleans up and stops."
@@ -34,7 +34,7 @@ def test_stepped(cluster, step):
 
 
 def in_terminal(folder, *args, **env):
-    arguments, env = ["run", "--color=no", *args], environment(**env)
+    arguments, env = ["run", "--color=no", *args], child_env(**env)
     return pexpect.spawn(LASTRITES, arguments, cwd=folder, env=env, encoding="utf-8", timeout=900)
 
 
@@ -123,7 +123,7 @@ def test_a_pause_cannot_be_shared_between_workers(tmp_path):
 def test_a_pause_needs_a_terminal(tmp_path):
     command = [LASTRITES, "run", "--step"]
     done = subprocess.run(
-        command, cwd=tmp_path, env=environment(), start_new_session=True, capture_output=True, text=True
+        command, cwd=tmp_path, env=child_env(), start_new_session=True, capture_output=True, text=True
     )
     assert done.returncode == 4
     assert "--step waits for Enter, and there is no terminal" in done.stderr

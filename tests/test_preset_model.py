@@ -6,18 +6,17 @@ from pathlib import Path
 import pytest
 
 from fakes.presets import CLUSTER, MARK, PRESET, PRESET_NAME, USES_PRESET_LABEL, WORKER_LABEL
-from lastrites import eventually, settle
-from lastrites.backends.plane import OWNER_LABEL
-from lastrites.history.entries import Write, is_canary
+from lastrites import Installation, eventually, settle
+from lastrites.environment.environment import Environment
+from lastrites.history.entries import Write
 from lastrites.kube.api import Refused
 from lastrites.kube.manifests import load_manifests
+from lastrites.names import OWNER_LABEL
 from lastrites.scenario.cluster import Cluster
-from lastrites.scenario.lab import Lab
-from lastrites.scenario.stage import Stage
+from lastrites.scenario.run import ScenarioRun
 from lastrites.settings import Settings
 from subjects.presets import SUBJECT
-from subjects.presets.controllers import make_controllers
-from subjects.presets.world import Presets, cluster_manifest, preset_manifest
+from subjects.presets.seeds import Presets, cluster_manifest, preset_manifest
 
 RECORDINGS = json.loads((Path(__file__).parent / "data" / "kkp_recordings.json").read_text())
 REAL_CRDS = Path(__file__).parents[2] / "shared" / "kkp" / "crds"
@@ -27,22 +26,17 @@ HOLD = "example.com/hold"
 
 
 @pytest.fixture(scope="module")
-def preset_lab():
-    lab = Lab(Settings())
-    lab.prepare([SUBJECT])
-    yield lab
-    lab.close()
+def preset_environment():
+    environment = Environment(Settings())
+    environment.prepare([SUBJECT])
+    yield environment
+    environment.close()
 
 
 @pytest.fixture
-def presets(preset_lab):
-    with Stage(preset_lab, SUBJECT) as stage:
-        seeds = {"shared": Cluster(stage), "standalone": Cluster(stage, "seed")}
-        planes = [each.plane for each in seeds.values()]
-        world = Presets(seeds, preset_lab.resident(lambda: make_controllers(stage, planes)))
-        world.start()
-        stage.canaries.append(world.canary)
-        yield world
+def presets(preset_environment):
+    with ScenarioRun(preset_environment, SUBJECT) as run:
+        yield Presets(Cluster(run), Installation.of(run))
 
 
 class Replay:
@@ -130,7 +124,7 @@ def distinct_writes(entries):
     return {
         (each.actor.removesuffix(" (seed)"), SERVER[each.place], each.verb, each.resource, each.code)
         for each in entries
-        if isinstance(each, Write) and each.actor != "scenario" and not is_canary(each)
+        if isinstance(each, Write) and each.actor != "scenario" and not each.canary
     }
 
 
@@ -165,10 +159,10 @@ def test_plain_delete_marks_the_shared_seed_only(presets):
 
 @pytest.mark.skipif(not REAL_CRDS.is_dir(), reason="KKP's own CRDs are not beside this checkout")
 def test_real_crds_accept_our_objects(tmp_path):
-    lab = Lab(Settings(results=tmp_path))
+    environment = Environment(Settings(results=tmp_path))
     try:
-        lab.prepare([])
-        plane = lab.plane()
+        environment.prepare([])
+        plane = environment.plane()
         plane.install_crds(load_manifests(*sorted(REAL_CRDS.glob("*.yaml"))))
         plane.api.create(preset_manifest("ours"), fieldValidation="Strict")
         plane.api.patch(PRESET, "ours", {"spec": {"enabled": False}})
@@ -177,4 +171,4 @@ def test_real_crds_accept_our_objects(tmp_path):
         with pytest.raises(Refused, match="Required value"):
             plane.api.create(CLUSTER.manifest("empty", spec={}))
     finally:
-        lab.close()
+        environment.close()

@@ -8,18 +8,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastrites import eventually, never, settle
+from lastrites import Controller, eventually, settle
 from lastrites.history.entries import Write
-from lastrites.history.traps import Trap
 from lastrites.kube.api import Api, Refused
 from lastrites.kube.connection import load_kubeconfig
 from lastrites.kube.kinds import CONFIG_MAP, SECRET, Kind
 from lastrites.kube.watch import Watch
 from lastrites.proxy.bodies import Summary, patched_fields, summarize
 from lastrites.proxy.requests import parse
-from lastrites.scenario.faults import Fault
 
 PROTOBUF = {"Accept": "application/vnd.kubernetes.protobuf"}
+SUBJECT = Controller("subject")
 
 words = st.from_regex(r"[a-z][a-z0-9]{0,8}", fullmatch=True).filter(
     lambda word: word not in ("watch", "namespaces")
@@ -100,8 +99,8 @@ def writes(sandbox):
     return [each for each in sandbox.history.entries if isinstance(each, Write) and each.actor == "subject"]
 
 
-def creates(prey):
-    return prey.verb == "create"
+def creates(target):
+    return target.verb == "create"
 
 
 def test_writes_and_refusals_are_recorded_from_protobuf_too(sandbox, subject):
@@ -123,32 +122,46 @@ def test_kind_that_only_the_subject_writes_is_recorded_from_its_first_revision(s
 
 
 @pytest.mark.parametrize(("action", "applied"), [("fail", False), ("lose-reply", True), ("crash", True)])
-def test_fault_strikes_the_nth_write_once(stage, sandbox, subject, action, applied):
+def test_fault_strikes_the_nth_write_once(run, sandbox, subject, action, applied):
     crashed = []
-    stage.traps.set(Trap(action, creates, nth=2, crash=crashed.append))
+    run.faults.inject("test", action, creates, nth=2, crash=crashed.append)
     create(subject, sandbox, "first")
-    create(subject, sandbox, "canary-spared")
+    create(subject, sandbox, run.liveness.canary_name())
     with pytest.raises(Refused, match="injected"):
-        create(subject, sandbox, "second")
+        create(subject, sandbox, "canary-by-name-only")
     create(subject, sandbox, "third")
-    assert (subject.get(CONFIG_MAP, "second", sandbox.namespace) is not None) == applied
+    assert (subject.get(CONFIG_MAP, "canary-by-name-only", sandbox.namespace) is not None) == applied
     assert [each.fault for each in writes(sandbox)] == ["", "", action, ""]
     assert crashed == (["subject"] if action == "crash" else [])
 
 
-def test_held_write_arrives_only_when_released(stage, sandbox, subject):
-    trap = Trap("hold", creates)
-    fault, slow = Fault(stage, "hold", trap), sandbox.object(CONFIG_MAP, "slow")
+@pytest.mark.parametrize("ending", ["release", "fail"])
+@pytest.mark.parametrize("hold", ["hold_request", "hold_reply"])
+def test_held_write_is_answered_only_when_the_hold_ends(sandbox, subject, hold, ending):
+    held = getattr(sandbox, hold)("create", CONFIG_MAP, "slow", by=SUBJECT)
+    create(subject, sandbox, "another")
     with ThreadPoolExecutor() as pool:
         sent = pool.submit(create, subject, sandbox, "slow")
-        assert stage.wait(lambda: trap.caught, 20)
-        never(slow.exists)
-        fault.release()
-        assert sent.result().status == 201
-    eventually(slow.exists)
+        eventually(held.fired)
+        settle()
+        assert not sent.done()
+        assert bool(subject.get(CONFIG_MAP, "slow", sandbox.namespace)) == (hold == "hold_reply")
+        getattr(held, ending)()
+        assert isinstance(sent.exception(), Refused) == (ending == "fail")
+    is_stored = hold == "hold_reply" or ending == "release"
+    assert bool(subject.get(CONFIG_MAP, "slow", sandbox.namespace)) == is_stored
 
 
-def test_held_watch_leaves_the_subject_behind_and_loses_nothing(stage, sandbox, subject):
+def test_hold_on_kubernetes_spares_other_actors_and_takes_only_verbs_that_write(sandbox, subject):
+    held = sandbox.hold_request("create", CONFIG_MAP)
+    assert create(subject, sandbox, "free").status == 201
+    assert not held.caught
+    with pytest.raises(ValueError, match="get is not a verb that writes"):
+        sandbox.hold_request("get", CONFIG_MAP)
+
+
+@pytest.mark.parametrize("ending", ["release", "fail"])
+def test_held_watch_leaves_the_subject_behind_and_loses_nothing(sandbox, subject, ending):
     seen, done = [], threading.Event()
 
     def notice(change, found):
@@ -156,15 +169,22 @@ def test_held_watch_leaves_the_subject_behind_and_loses_nothing(stage, sandbox, 
         if len(seen) == 2:
             done.set()
 
-    trap = stage.traps.set(
-        Trap("hold", lambda prey: (prey.verb, prey.actor) == ("watch", "subject"), times=None)
-    )
+    fault = sandbox.hold_watch(CONFIG_MAP, by=SUBJECT)
     watch = Watch(subject, CONFIG_MAP, notice, sandbox.namespace)
     sandbox.create_all([CONFIG_MAP.manifest("a"), CONFIG_MAP.manifest("b")])
-    assert stage.wait(lambda: trap.caught, 20)
+    eventually(fault.fired)
     settle()
     assert seen == []
-    trap.lift()
+    getattr(fault, ending)()
     assert done.wait(20)
     assert seen == ["a", "b"]
     watch.close()
+
+
+def test_watch_that_names_no_resource_version_delivers_what_exists(sandbox, subject):
+    sandbox.create(CONFIG_MAP.manifest("there"))
+    sandbox.create(SECRET.manifest("newer"))  # so that the cache of ConfigMaps is behind etcd
+    watch = subject.send("GET", CONFIG_MAP.path(sandbox.namespace), query={"watch": "true"}, stream=True)
+    event = json.loads(next(watch.stream()).splitlines()[0])
+    watch.close()
+    assert (event["type"], event["object"]["metadata"].get("name")) == ("ADDED", "there")

@@ -124,9 +124,12 @@ def test_the_baseline_is_never_replaced(capsys):
         ("", "is damaged"),
         ("[]", "is damaged"),
         ('{"format": 2}', "has format 2"),
-        (json.dumps({"format": 1, "results": [row("pass"), {}]}), "row 2 has no `scenario`"),
-        (json.dumps({"format": 1, "results": [row("fine")]}), "unknown verdict 'fine'"),
-        (json.dumps({"format": 1, "results": [row("pass", found=[1])]}), "`found` of row 1 cannot be 1"),
+        (
+            json.dumps({"format": 1, "results": [row("pass"), {}]}),
+            "row 2: Object missing required field `scenario`",
+        ),
+        (json.dumps({"format": 1, "results": [row("fine")]}), "row 1: Invalid enum value 'fine'"),
+        (json.dumps({"format": 1, "results": [row("pass", found=[1])]}), "got `int` - at `$.found[0]`"),
     ],
 )
 def test_a_damaged_file_is_named_and_nothing_is_overwritten(capsys, role, content, complaint):
@@ -139,6 +142,26 @@ def test_a_damaged_file_is_named_and_nothing_is_overwritten(capsys, role, conten
     assert f"{role}/results.json" in said
     assert complaint in said
     assert everything() == before
+
+
+@pytest.mark.parametrize("leave", [save, lambda folder: Path(folder).mkdir()], ids=["no rows", "no file"])
+def test_a_shard_without_results_is_an_error_in_the_report(capsys, leave):
+    save("shards/1", row("pass"))
+    leave("shards/2")
+    assert main(["report", "shards", "--results=all"]) == 1
+    assert [each["verdict"] for each in saved("all")] == ["pass", "error"]
+    assert "shards/2 has no results" in capsys.readouterr().out
+    assert main(["report", "shards", "--baseline=all", "--results=next"]) == 1
+
+
+def test_a_sample_and_warnings_stand_beside_a_pass(capsys):
+    sample = {"kind": "Job", "name": "web", "state": "Ready", "dependents": ["Pod a"], "mine": 1}
+    assert main(["report", save("a", row("pass", sample=sample, warnings=["it asserts nothing"]))]) == 0
+    assert saved("a")[0]["sample"] == sample
+    assert "it asserts nothing" in capsys.readouterr().out
+    for name in ("summary.md", "report.html", "junit.xml"):
+        assert "Job web (Ready), with dependents Pod a" in Path("a", name).read_text()
+        assert "it asserts nothing" in Path("a", name).read_text()
 
 
 def test_markup_stays_text_in_markdown_and_in_the_terminal(capsys):

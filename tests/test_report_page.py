@@ -4,33 +4,28 @@ import base64
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.chromium import browser as browser
 from tests.command import lastrites
 
 RACE = "node_update_during_deletion_does_not_revive_the_service"
 MARKUP = "<img src=x onerror=alert(1)>"
 SECRETS = ["correct-horse-battery", "preset-credential-4711", "abcdefgh.12345678"]
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 HOSTILE = f"""
 import base64
 
 from fakes.presets import PRESET
 from lastrites import Controller, Kind, eventually, never
 from lastrites.kube.kinds import SECRET
+from lastrites.deploy.program import LocalProgram
+from lastrites.subject import Program
 
 ROLE = Kind("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles", namespaced=False)
 MARKUP, (PASSWORD, CREDENTIAL, TOKEN) = {MARKUP!r}, {SECRETS!r}
 
 
-def test_hostile(presets, cluster, step, lastrites_stage):
+def test_hostile(presets, cluster, step, lastrites_run):
     with step("a step " + MARKUP):
         secret = cluster.create(SECRET.manifest("login", stringData={{"password": "at first"}}))
         secret.patch({{"data": {{"password": base64.b64encode(PASSWORD.encode()).decode()}}}})
@@ -40,8 +35,9 @@ def test_hostile(presets, cluster, step, lastrites_stage):
         role.annotate("note", "a note " + MARKUP + PASSWORD)
         line = f"a line {{MARKUP}} {{PASSWORD}} {{CREDENTIAL}} Bearer {{TOKEN}}"
         command = ["sh", "-c", 'echo "$0"; exec sleep 600', line]
-        talker = Controller("talker", command, lastrites_stage.lab.tap, ready=lambda: True)
-        lastrites_stage.closing.callback(talker.kill)
+        program = Program("talker", command, ready=lambda: True)
+        talker = Controller("talker", LocalProgram(program, lastrites_run, {{"cluster": cluster.plane}}))
+        lastrites_run.lifetime.callback(talker.kill)
         talker.start()
         eventually(talker.logged("a line"))
         never(talker.logged("a line"))
@@ -57,14 +53,6 @@ def ran(tmp_path_factory):
     )
     assert ran.verdicts == {RACE: "reproduced", "hostile": "fail"}
     return ran
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    assert program, "these tests need Chromium on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture
@@ -88,7 +76,7 @@ def test_the_keyboard_goes_to_a_timeline_and_back(page):
     cell = page.get_by_role("link", name=f"reproduced: {RACE}")
     expect(cell).to_have_text("● reproduced")
     expect(page.locator(".detail:visible")).to_have_count(0)
-    for key in ("Tab", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):  # past the failure, the filter and the report
         page.keyboard.press(key)
     expect(page.locator(".detail:visible")).to_contain_text(RACE)
     routine = page.locator("tr.minor:visible")
@@ -101,7 +89,14 @@ def test_the_keyboard_goes_to_a_timeline_and_back(page):
     expect(cell).to_be_focused()
 
 
-def test_the_picture_shows_the_race(page):
+def test_failures_come_first_and_the_grid_can_be_narrowed_to_them(page):
+    expect(page.locator("h2").first).to_have_text("Failures")
+    expect(page.locator(".first li")).to_contain_text(["hostile"])
+    page.get_by_label("Show only failures and changes (1 of 2 scenarios)").check()
+    expect(page.locator(".grid:visible .verdict:visible")).to_have_text(["✗ fail"])
+
+
+def test_the_timeline_shows_the_race(page):
     detail = opened(page, f"reproduced: {RACE}")
     lanes = detail.locator(".lane > .row:first-child > b").all_inner_texts()
     assert lanes[:3] == ["scenario", "Node (140 of them)", "Service web"]

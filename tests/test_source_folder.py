@@ -1,6 +1,7 @@
 """Trying a fix: a real checkout of cloud-provider, a real fix in it, and the documented `git bisect run`."""
 
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
@@ -30,6 +31,7 @@ def git(folder, *args):
     return ran.output
 
 
+@pytest.mark.long
 def test_a_fix_is_seen_and_git_bisect_finds_it(checkout, tmp_path):
     original = (checkout / CONTROLLER).read_text()
     assert original.count(DECISION) == 1
@@ -80,7 +82,7 @@ def test_a_fix_is_seen_and_git_bisect_finds_it(checkout, tmp_path):
     ],
 )
 def test_only_a_clear_outcome_judges_a_commit(outcomes, bug, seeking_bug, seeking_fix):
-    rows = [{"outcome": each, "bug": bug} for each in outcomes]
+    rows = [SimpleNamespace(outcome=each, bug=bug, stopped_with=0) for each in outcomes]
     assert (exit_code(rows, 1, sought="bug"), exit_code(rows, 1, sought="fix")) == (seeking_bug, seeking_fix)
 
 

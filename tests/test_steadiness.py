@@ -15,65 +15,65 @@ import urllib3
 from fakes.cloud import Cloud
 from fakes.providers import FAKE_MACHINE, Providers, provider_crds
 from lastrites import eventually, timeouts
+from lastrites.environment.environment import Environment
 from lastrites.errors import LastritesError
 from lastrites.kube.kinds import CONFIG_MAP
 from lastrites.scenario.cluster import Cluster
-from lastrites.scenario.lab import Lab
-from lastrites.scenario.stage import Stage
+from lastrites.scenario.run import ScenarioRun
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES
-from tests.command import environment
+from tests.command import child_env
 
 
 @pytest.fixture(scope="module")
-def own_lab():
-    with closing(Lab(Settings())) as lab:
-        lab.prepare([KUBERNETES])
-        yield lab
+def own_environment():
+    with closing(Environment(Settings())) as environment:
+        environment.prepare([KUBERNETES])
+        yield environment
 
 
-def kill_provider(stage, cluster):
+def kill_provider(run, cluster):
     cluster.plane.install_crds(provider_crds("v1beta2"))
     providers = Providers(cluster, "v1beta2")
-    stage.checks.append(providers.queue.check)
+    run.waiter.health_checks.append(providers.queue.check)
     providers.queue.add(cluster.recorder.key(FAKE_MACHINE, "never-recorded"))
 
 
-def kill_cloud(stage, cluster):
-    cloud = Cloud(stage)
-    stage.checks.append(cloud.server.check)
+def kill_cloud(run, cluster):
+    cloud = Cloud(run)
+    run.waiter.health_checks.append(cloud.server.check)
     cloud.server.close()
 
 
 DEATHS = {
     "the fake cloud died": kill_cloud,
     "the fake provider died": kill_provider,
-    "the proxy died": lambda stage, cluster: cluster.plane.proxy.close(),
-    "etcd crashed": lambda stage, cluster: psutil.Process(cluster.plane.processes["etcd"].pid).kill(),
-    "kube-apiserver crashed": lambda stage, cluster: psutil.Process(
+    "the proxy died": lambda run, cluster: cluster.plane.proxy.close(),
+    "etcd crashed": lambda run, cluster: psutil.Process(cluster.plane.processes["etcd"].pid).kill(),
+    "kube-apiserver crashed": lambda run, cluster: psutil.Process(
         cluster.plane.processes["kube-apiserver"].pid
     ).kill(),
 }
 
 
 @pytest.mark.parametrize("death", DEATHS)
-def test_death_of_a_part_ends_the_wait_with_its_cause(own_lab, death):
+def test_death_of_a_part_ends_the_wait_with_its_cause(own_environment, death):
     """Each case also shows that the scenario after a death gets a working cluster."""
 
     def scenario():
-        with Stage(own_lab, KUBERNETES) as stage:
-            cluster = Cluster(stage)
+        with ScenarioRun(own_environment, KUBERNETES) as run:
+            cluster = Cluster(run)
             thing = cluster.create(CONFIG_MAP.manifest("thing"))
-            DEATHS[death](stage, cluster)
+            DEATHS[death](run, cluster)
             eventually(thing.gone, seconds=600)
 
     with pytest.raises(LastritesError, match=death):
         scenario()
 
 
-def test_strangers_are_kept_out(stage, sandbox):
-    plane, cloud = sandbox.plane, Cloud(stage)
-    stage.closing.callback(cloud.server.close)
+def test_strangers_are_kept_out(run, sandbox):
+    plane, cloud = sandbox.plane, Cloud(run)
+    run.lifetime.callback(cloud.server.close)
     plane.await_builtin_controllers()
     proxy = json.loads(plane.proxy.kubeconfig_text("subject"))["clusters"][0]["cluster"]["server"]
     stranger = urllib3.PoolManager(ssl_context=plane.api.connection.tls)
@@ -95,7 +95,7 @@ def test_strangers_are_kept_out(stage, sandbox):
     }
     assert set(listening(None)) == {"127.0.0.1"}
 
-    workspace = stage.lab.workspace.path
+    workspace = run.environment.workspace.path
     keys = [each for each in workspace.rglob("*") if each.suffix in (".key", ".csv", ".kubeconfig")]
     assert len(keys) >= 4
     assert stat.S_IMODE(workspace.stat().st_mode) == 0o700
@@ -106,11 +106,11 @@ def test_strangers_are_kept_out(stage, sandbox):
 def test_taken_port_is_given_up_for_another(monkeypatch):
     from lastrites.host import ports
 
-    with socket.create_server(("127.0.0.1", 0)) as squatter, closing(Lab(Settings())) as lab:
+    with socket.create_server(("127.0.0.1", 0)) as squatter, closing(Environment(Settings())) as environment:
         offers = [ports.free_port(), squatter.getsockname()[1]]
         monkeypatch.setattr(ports, "free_port", offers.pop)
-        lab.prepare([])
-        assert lab.plane().api.request("GET", "/version")["major"] == "1"
+        environment.prepare([])
+        assert environment.plane().api.request("GET", "/version")["major"] == "1"
         assert offers == []
 
 
@@ -145,7 +145,7 @@ def test_killed_run_leaves_no_process_and_keeps_its_verdicts(tmp_path, how, stag
     run = psutil.Popen(
         [sys.executable, "-m", "pytest", "-p", "lastrites.plugin"],
         cwd=tmp_path,
-        env=environment(TMPDIR=str(tmp_path / "tmp")),
+        env=child_env(TMPDIR=str(tmp_path / "tmp")),
         stdout=subprocess.DEVNULL,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
     )

@@ -43,7 +43,7 @@ def test_subject_that_exits_is_a_crash_with_its_log(tmp_path):
     assert ran.code == 1
     for row in ran.rows.values():
         assert "crashed (exit code 3)" in row["message"]
-        assert row["message"].endswith("no licence key")
+        assert "  starting\n  no licence key\n" in row["message"]
         assert row["subject"]["origin"] == "custom"
     assert "Traceback" not in ran.output
     assert len(ElementTree.parse(tmp_path / "results" / "junit.xml").findall(".//error")) == 3
@@ -68,7 +68,7 @@ def test_subject_that_does_nothing_neither_passes_nor_reproduces(tmp_path):
 
 
 def test_subject_that_dies_in_a_scenario_is_an_error_and_spares_the_next(tmp_path):
-    (manager,) = obtain(Choice("release", DEFAULT)).command
+    manager = obtain(Choice("release", DEFAULT)).programs[0].command[0]
     once = tmp_path / "died"
     script = f"""
         [ -e {once} ] && exec {manager} "$@"

@@ -105,7 +105,7 @@ def test_regressed(cluster):
     never(held.terminating, symptom=held.terminating)
 
 @known_bug("https://example.com/bug", seen=["1.34.3"])
-def test_fail_toothless(cluster):
+def test_fail_missed(cluster):
     never(stuck(cluster).gone)
 
 @known_bug("https://example.com/bug", seen=["1.34.3"])
@@ -142,7 +142,7 @@ def test_all_seven_verdicts_from_a_real_run(tmp_path):
     assert timeout["step"] == "it goes <b>"
     assert timeout["expected"].startswith("ConfigMap held is gone")
     assert timeout["found"] == ["ConfigMap held is terminating, with finalizers lastrites.example/hold"]
-    assert "lost its teeth" in ran.rows["fail_toothless"]["message"]
+    assert "the scenario missed it" in ran.rows["fail_missed"]["message"]
     assert "a mistake in the scenario" in ran.output
 
     suite = ElementTree.parse(tmp_path / "results" / "junit.xml").find("testsuite")

@@ -1,49 +1,45 @@
 """`lastrites why` against a real API server. No controller runs, so whatever is stuck stays as it is."""
 
+import base64
 import json
 import os
 import shlex
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 from lastrites import timeouts
 from lastrites.cli import main
+from lastrites.environment.environment import Environment
 from lastrites.history.entries import Write
 from lastrites.host import conda
 from lastrites.host.process import Process
 from lastrites.kube.api import Api, Refused
+from lastrites.kube.connection import load_kubeconfig
 from lastrites.kube.kinds import CONFIG_MAP, CRD, EVENT, NAMESPACE, POD, SECRET, SERVICE_ACCOUNT, Kind
-from lastrites.scenario.lab import Lab
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES
-from tests.command import executable, lastrites
+from lastrites.why.scenario import explain_scenario
+from tests.command import LASTRITES, executable, execute, lastrites
+from tests.stuck import HELD, crd
 
 WIDGET = Kind("example.com/v1", "Widget", "widgets")
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 RBAC = "rbac.authorization.k8s.io/v1"
 CLUSTER_ROLE = Kind(RBAC, "ClusterRole", "clusterroles", namespaced=False)
 API_SERVICE = Kind("apiregistration.k8s.io/v1", "APIService", "apiservices", namespaced=False)
-HELD = {"finalizers": ["example.com/keep"]}
-
-
-def crd(kind, *short_names):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    names = {"kind": kind.name, "plural": kind.plural, "shortNames": short_names}
-    version = {"name": "v1", "served": True, "storage": True, "schema": schema}
-    spec = {"group": kind.group, "scope": "Namespaced", "names": names, "versions": [version]}
-    return CRD.manifest(f"{kind.plural}.{kind.group}", spec=spec)
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
+def environment(tmp_path_factory):
     """Not the shared one, in which another test may have started the garbage collector."""
-    lab = Lab(Settings(results=tmp_path_factory.mktemp("results")))
-    lab.prepare([KUBERNETES])
-    lab.plane().install_crds([crd(WIDGET, "wg")])
-    yield lab
-    lab.close()
+    environment = Environment(Settings(results=tmp_path_factory.mktemp("results")))
+    environment.prepare([KUBERNETES])
+    environment.plane().install_crds([crd(WIDGET, "wg")])
+    yield environment
+    environment.close()
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +65,9 @@ class Said:
         causes = (found["objects"][uid] for uid in found["root_causes"])
         return {each["name"]: [reason["code"] for reason in each["reasons"]] for each in causes}
 
+    def observations(self, found):
+        return [each["code"] for each in self.json["objects"][found.uid]["observations"]]
+
 
 @pytest.fixture
 def config(sandbox):
@@ -87,15 +86,15 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run(home, capsys):
+def ask(home, capsys):
     return lambda args: Said(main(["why", *shlex.split(args)]), *capsys.readouterr())
 
 
 @pytest.fixture
-def why(config, home, run):
+def why(config, home, ask):
     def why(args):
         (home / "config").write_text(json.dumps(config))
-        return run(args)
+        return ask(args)
 
     return why
 
@@ -131,7 +130,7 @@ def test_it_draws_the_tree_and_finds_the_blocking_dependent_and_who_set_its_fina
     said = why("widget/middle")
 
     lines = [line.partition(" for ")[0] for line in said.out.splitlines()]
-    assert lines == [
+    assert lines[:13] == [
         f"Widget/middle in the namespace {sandbox.namespace} has been terminating",
         "",
         "Widget/top",
@@ -144,39 +143,53 @@ def test_it_draws_the_tree_and_finds_the_blocking_dependent_and_who_set_its_fina
         "         held by the finalizer example.com/keep (set by scenario)",
         "",
         "Root cause: Widget/leaf",
-        "  the finalizer example.com/keep (set by backup-agent) has not been removed",
+        "  probably: it has the warning Trouble: the bucket is locked",
     ]
+    assert "the finalizer example.com/keep (set by backup-agent) has not been removed" in said.out
     assert (said.code, said.out.count("blocks its owner")) == (0, 1)
 
 
 def test_an_owner_that_is_gone_is_told_from_one_with_a_new_uid_and_one_that_is_cluster_wide(sandbox, why):
     gone, replaced = widget(sandbox, "gone"), widget(sandbox, "replaced")
     wide, wide_gone = (sandbox.create(CLUSTER_ROLE.manifest(sandbox.unique(name))) for name in "ab")
-    child = stuck(sandbox, "child", gone, replaced, wide, wide_gone)
+    child = widget(sandbox, "child", gone, replaced, wide, wide_gone, **HELD)
     for each in (gone, replaced, wide_gone):
         each.delete()
     widget(sandbox, "replaced")
+    child.delete()
 
     said = why("wg child -o json")
 
     states = [owner["state"] for owner in said.json["objects"][child.uid]["owners"]]
     assert states == ["gone", "replaced", "present", "gone"]
-    assert said.causes == {"child": ["finalizer", "owner-gone", "owner-replaced", "owner-gone"]}
+    assert said.observations(child) == ["owner-gone", "owner-replaced", "owner-gone"]
+    assert said.causes == {"child": ["controller-gone", "finalizer"]}
+
+    warn(sandbox, child, 'cannot clean up: widgets "gone" not found')
+    assert why("wg child -o json").causes == {"child": ["reported", "owner-gone", "finalizer"]}
 
 
-def test_a_pause_is_found_on_the_object_and_far_above_it(sandbox, why):
-    top = widget(sandbox, "top")
-    stuck(sandbox, "below", widget(sandbox, "middle", top))
-    top.patch({"spec": {"paused": True}})
-    stuck(sandbox, "itself", annotations={"example.com/paused": ""})
-    stuck(sandbox, "unpaused", annotations={"example.com/paused": "false", "example.com/menopause": "x"})
+def test_a_pause_on_the_object_or_far_above_it_counts_if_it_belongs_to_the_finalizer(sandbox, why):
+    top = widget(sandbox, "top", annotations={"example.com/paused": ""})
+    below = widget(sandbox, "below", widget(sandbox, "middle", top), **HELD)
+    itself = widget(sandbox, "itself", **HELD)
+    itself.patch({"status": {"conditions": [{"type": "Paused", "status": "True"}]}})
+    lookalikes = {"example.com/paused": "false", "example.com/menopause": "x"}
+    unpaused = widget(sandbox, "unpaused", annotations=lookalikes, **HELD)
+    foreign = widget(sandbox, "foreign", annotations={"backups.example.org/paused": "true"}, **HELD)
+    for each in (below, itself, unpaused, foreign):  # last, as a later write is a sign of a live controller
+        each.delete()
 
-    assert why("--older-than 0 -o json").causes == {
-        "below": ["finalizer", "owner-paused"],
-        "itself": ["finalizer", "paused"],
-        "unpaused": ["finalizer"],
+    said = why("--older-than 0 -o json")
+
+    assert said.causes == {
+        "below": ["controller-gone", "owner-paused", "finalizer"],
+        "itself": ["paused", "controller-gone", "finalizer"],
+        "unpaused": ["controller-gone", "finalizer"],
+        "foreign": ["controller-gone", "finalizer"],
     }
-    assert "Widget/top, above it, is paused by spec.paused" in why("wg/below").out
+    assert said.observations(foreign) == ["paused"]
+    assert "Widget/top, above it, is paused by the annotation example.com/paused" in why("wg/below").out
 
 
 def test_objects_that_block_each_other_are_a_cycle(sandbox, why):
@@ -212,7 +225,7 @@ def test_a_namespace_leads_to_its_content_and_a_claim_to_its_pod_and_the_pod_to_
     sandbox.own_namespace().delete()
     said = why(f"ns/{sandbox.namespace}")
 
-    assert "Root cause: Pod/db\n  the kubelet on the Node lost has not confirmed" in said.out
+    assert "Root cause: Pod/db\n  its Node lost no longer exists\n  the kubelet on the Node lost" in said.out
     assert said.out.count("Root cause") == 1
     assert "ServiceAccount/default" in said.out
 
@@ -236,10 +249,9 @@ def test_a_namespace_is_held_by_its_own_finalizers_and_by_what_its_controller_re
     failure = {"type": "NamespaceDeletionDiscoveryFailure", "status": "True", "message": "metrics is down"}
     namespace.patch({"status": {"conditions": [failure]}}, "status")
 
-    assert why(f"ns {namespace.name}").out.splitlines()[-2:] == [
-        "  the finalizer example.com/keep has not been removed",
-        "  the namespace controller reports: metrics is down",
-    ]
+    said = why(f"ns {namespace.name}").out
+    assert f"Namespace/{namespace.name}\n  the namespace controller reports: metrics is down" in said
+    assert "  the finalizer example.com/keep has not been removed" in said
 
 
 def test_a_crd_leads_to_its_objects(sandbox, why):
@@ -250,7 +262,7 @@ def test_a_crd_leads_to_its_objects(sandbox, why):
     api.delete(gadget, "last", "default")
     api.delete(CRD, "gadgets.example.com")
     try:
-        assert why("crd/gadgets.example.com -o json").causes == {"last": ["finalizer"]}
+        assert why("crd/gadgets.example.com -o json").causes == {"last": ["controller-gone", "finalizer"]}
     finally:
         api.patch(gadget, "last", {"metadata": {"finalizers": None}}, "default")
 
@@ -282,9 +294,8 @@ def test_the_list_has_only_what_is_old_enough_and_only_with_a_every_namespace(sa
     assert "1h or longer: 0 objects. 1 more for less" in why("--older-than 1h").out
     assert "Widget/fresh" not in why("--older-than 0 -n kube-system").out
     table = why("-A --older-than 0 -n kube-system").out
-    (row,) = [line.split(maxsplit=3) for line in table.splitlines() if sandbox.namespace in line]
-    assert row[1] == "Widget/fresh"
-    assert row[3] == "the finalizer example.com/keep (set by scenario) has not been removed"
+    assert [sandbox.namespace, "Widget/fresh"] in [line.split()[:2] for line in table.splitlines()]
+    assert "Widget/live" not in table
 
 
 def test_it_pages_and_its_requests_do_not_grow_with_each_object(sandbox, why, monkeypatch):
@@ -297,7 +308,7 @@ def test_it_pages_and_its_requests_do_not_grow_with_each_object(sandbox, why, mo
     sandbox.watch(WIDGET)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(add, range(50)))
-    monkeypatch.setattr("lastrites.kube.discovery._PAGE", 20)
+    monkeypatch.setattr("lastrites.kube.api._PAGE", 20)
     asked, send = [], Api.send
 
     def counting(self, method, path, *args, **options):
@@ -307,7 +318,7 @@ def test_it_pages_and_its_requests_do_not_grow_with_each_object(sandbox, why, mo
     with monkeypatch.context() as patched:
         patched.setattr(Api, "send", counting)
         assert len(why("--older-than 0 -o json").json["targets"]) == 50
-    only_metadata = ["PartialObjectMetadata" in accept for path, accept in asked if "/widgets" in path]
+    only_metadata = ["PartialObjectMetadata" in accept for path, accept in asked if path.endswith("/widgets")]
     assert only_metadata == [True] * 3 + [False] * 3
 
 
@@ -327,7 +338,7 @@ def test_it_says_which_kinds_were_forbidden_and_does_not_call_a_hidden_owner_gon
 
     assert found["objects"][child.uid]["owners"][0]["state"] == "unseen"
     assert {"what": "secrets", "why": "forbidden"} in found["unseen"]
-    assert "Could not see these, so the picture may be incomplete:\n  forbidden: " in why("-A").out
+    assert "Could not see these, so the answer may be incomplete:\n  forbidden: " in why("-A").out
     refused = why("secret/hidden")
     assert (refused.code, "forbidden" in refused.err) == (1, True)
 
@@ -353,7 +364,7 @@ def test_it_survives_a_broken_api_group_and_names_it(sandbox, why):
     assert "did not answer: broken.example.com/v1" in why("things/x").err
 
 
-def test_it_writes_nothing_and_prints_no_secret_and_no_control_character(sandbox, why, config):
+def test_it_writes_nothing_and_prints_no_secret_and_no_control_character(sandbox, why, config, monkeypatch):
     applied = {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}
     secret = sandbox.create(
         SECRET.manifest("key", {**HELD, "annotations": applied}, stringData={"a": "hunter2"})
@@ -363,12 +374,42 @@ def test_it_writes_nothing_and_prints_no_secret_and_no_control_character(sandbox
     odd.patch({"spec": {"password": "hunter2"}, "status": {"conditions": [7, {"type": None}]}})
     warn(sandbox, odd, "\x1b[2Jsent Bearer hunter2hunter2\nRoot cause: forged")
     config.update(json.loads(sandbox.plane.proxy.kubeconfig_text("why")))
+    methods, send = set(), Api.send
+    monkeypatch.setattr(
+        Api,
+        "send",
+        lambda api, method, *args, **more: methods.add(method) or send(api, method, *args, **more),
+    )
 
     text, document = (why(f"secret/key -n {sandbox.namespace} -o {form}").out for form in ("text", "json"))
 
     assert "\\x1b[2Jsent Bearer [redacted] Root cause: forged" in text
     assert not any(each in text + document for each in ("hunter2", "aHVudGVyMg", "\x1b"))
+    assert methods == {"GET"}
+    assert "hunter2" not in why(f"secret/key -n {sandbox.namespace} --probe").out
+    assert methods == {"GET", "PATCH"}
+    assert sandbox.api.get(SECRET, "key", sandbox.namespace)
     assert not [each for each in sandbox.history.entries if isinstance(each, Write) and each.actor == "why"]
+
+
+def test_in_a_scenario_the_refusal_that_the_subject_met_is_the_cause(sandbox, run):
+    def cause():
+        lines = explain_scenario(run)
+        return lines[lines.index("Root cause: Widget/child") + 1]
+
+    child, proxy = stuck(sandbox, "child"), sandbox.plane.proxy
+    powerless, powerful = (Api(load_kubeconfig(proxy.kubeconfig("operator", user))) for user in ("jo", ""))
+    assert cause().endswith("The cause is unknown")
+
+    with pytest.raises(Refused):
+        powerless.patch(WIDGET, child.name, {"metadata": {"finalizers": None}}, sandbox.namespace)
+    assert cause().startswith("  operator's patch of widgets/child was refused (403): widgets.example.com")
+    with pytest.raises(Refused):
+        powerful.patch(WIDGET, child.name, {"metadata": {"labels": {"not a key": ""}}}, sandbox.namespace)
+    assert "was refused (422)" in cause()
+
+    powerful.patch(WIDGET, child.name, {"metadata": {"labels": {"key": ""}}}, sandbox.namespace)
+    assert "refused" not in cause()
 
 
 def test_it_knows_a_kind_by_all_of_kubectls_names(sandbox, why):
@@ -385,7 +426,7 @@ def test_it_knows_a_kind_by_all_of_kubectls_names(sandbox, why):
     assert "Did you mean widget?" in unknown.err
 
 
-def test_it_finds_the_kubeconfig_and_context_as_kubectl_does(sandbox, config, home, run, monkeypatch):
+def test_it_finds_the_kubeconfig_and_context_as_kubectl_does(sandbox, config, home, ask, monkeypatch):
     def context(name, namespace):
         return {
             "name": name,
@@ -393,7 +434,7 @@ def test_it_finds_the_kubeconfig_and_context_as_kubectl_does(sandbox, config, ho
         }
 
     def namespace(args=""):
-        return run(args).out.split()[4]
+        return ask(args).out.split()[4]
 
     (home / "empty").write_text("")
     (home / "first").write_text(json.dumps({"current-context": "a", "contexts": [context("a", "one")]}))
@@ -409,6 +450,25 @@ def test_it_finds_the_kubeconfig_and_context_as_kubectl_does(sandbox, config, ho
     (home / ".kube" / "config").write_text(json.dumps(config))
     as_a_user = lastrites(home, "why", KUBECONFIG="", HOME=str(home))
     assert (as_a_user.code, as_a_user.output.split()[4]) == (0, sandbox.namespace)
+
+
+def test_inside_a_pod_it_uses_the_service_account(sandbox, config, home, ask, monkeypatch):
+    cluster = config["clusters"][0]["cluster"]
+    (home / "ca.crt").write_bytes(base64.b64decode(cluster["certificate-authority-data"]))
+    (home / "token").write_text(config["users"][0]["user"]["token"] + "\n")
+    (home / "namespace").write_text(sandbox.namespace)
+    monkeypatch.setattr("lastrites.kube.kubeconfig.SERVICE_ACCOUNT_FOLDER", home)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", cluster["server"].rpartition(":")[2])
+    stuck(sandbox, "child")
+
+    assert f"kubectl patch widget.example.com/child -n {sandbox.namespace} " in ask("wg/child").out
+
+
+def test_it_is_a_plugin_of_kubectl(kubectl, config, home):
+    (home / "config").write_text(json.dumps(config))
+    ran = execute(home, kubectl, "why", "ns/default", PATH=str(Path(LASTRITES).parent))
+    assert ran.output.startswith("Namespace/default is not terminating")
 
 
 def test_it_signs_in_with_an_exec_plugin(why, config, home):
@@ -438,13 +498,6 @@ def test_a_server_that_refuses_the_credentials_is_an_error(why, config):
     assert (said.code, "Unauthorized" in said.err, "expired-token" in said.err) == (1, True, False)
 
 
-IMPERSONATING = {
-    "current-context": "a",
-    "contexts": [{"name": "a", "context": {"user": "b"}}],
-    "users": [{"name": "b", "user": {"as": "someone"}}],
-}
-
-
 @pytest.mark.parametrize(
     ("args", "kubeconfig", "complaint"),
     [
@@ -460,13 +513,12 @@ IMPERSONATING = {
         ("-A", "contexts: [{name: a, context: {}}]", "sets no current context. Give one with --context: a"),
         ("-A --context b", "contexts: [{name: a, context: {}}]", "there is no context 'b'"),
         ("-A --context a", "contexts: [{name: a, context: {}}]", "cannot use the kubeconfig"),
-        ("-A", json.dumps(IMPERSONATING), "uses `as`, which lastrites does not support"),
     ],
 )
-def test_bad_input_is_refused_before_any_request(home, run, args, kubeconfig, complaint):
+def test_bad_input_is_refused_before_any_request(home, ask, args, kubeconfig, complaint):
     if kubeconfig:
         (home / "config").write_text(kubeconfig)
-    said = run(args)
+    said = ask(args)
     assert (said.code, said.out) == (4, "")
     assert complaint in said.err
     assert "hunter2" not in said.err

@@ -42,7 +42,7 @@ def inventory_of(shape, size):
 def tell_all(shape, size):
     inventory = inventory_of(shape, size)
     everything = Diagnosis(inventory, inventory.terminating)
-    told = [document(everything, NOW), *listing(everything, NOW, "")]
+    told = [*document(everything, NOW), *listing(everything, NOW, "")]
     return [*told, *explanation(Diagnosis(inventory, [inventory.items["namespace"]]), NOW)]
 
 
@@ -77,7 +77,7 @@ def test_five_times_the_objects_cost_five_times_as_much(shape):
 def test_a_ring_of_50000_overflows_nothing_and_is_told_in_a_page():
     inventory = inventory_of("ring", 50_000)
     lines = list(explanation(Diagnosis(inventory, [inventory.items["0"]]), NOW))
-    assert lines[-1] == "  it waits for itself, by way of ConfigMap/o1: a cycle of 50000 objects"
+    assert "  it waits for itself, by way of ConfigMap/o1: a cycle of 50000 objects" in lines
     assert len(lines) < 60
 
 

@@ -15,4 +15,6 @@ def test_each_known_bug_is_recognised_and_each_suggested_command_frees_the_objec
         "workaround_frees[MachineSet]": "pass",
         "revived_service_is_held_by_the_other_finalizer": "pass",
         "namespace_is_held_by_its_pod": "pass",
+        "pod_of_a_deleted_job_goes_once_it_is_changed": "pass",
+        "object_has_outlived_its_namespace": "pass",
     }

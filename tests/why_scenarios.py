@@ -14,18 +14,20 @@ from subjects.cluster_api.objects import Machine
 from suites.cloud_provider import test_terminating_service_is_revived as services
 from suites.cluster_api import test_machine_outlives_its_set as machines
 from suites.cluster_api import test_owners as owners
+from suites.core import test_api_server as api_server
+from suites.core import test_job_pods as job_pods
 from suites.core import test_namespaces as namespaces
 from tests.command import execute, lastrites
 
 
 @pytest.fixture
-def diagnose(lastrites_stage, cluster, step, tmp_path):
+def diagnose(lastrites_run, cluster, step, tmp_path):
     """Reproduce a bug, and return its link as the command gives it, with the stuck object and its cause."""
 
-    def diagnose(scenario, world):
-        lastrites_stage.bug_was_seen_here = True
+    def diagnose(scenario, subject, **parameters):
+        lastrites_run.bug_was_seen_here = True
         with pytest.raises(Symptom):
-            scenario(world, step)
+            scenario(subject, step, **parameters)
         args = ["-A", "--older-than=0", "-o=json", f"--kubeconfig={cluster.plane.kubeconfig}"]
         ran = lastrites(tmp_path, "why", *args, HOME=str(tmp_path), KUBECONFIG=str(tmp_path / "none"))
         objects = json.loads(ran.output)["objects"]
@@ -35,8 +37,9 @@ def diagnose(lastrites_stage, cluster, step, tmp_path):
         (known,) = [mark.args[0] for mark in scenario.pytestmark if mark.name == "known_bug"]
         assert bug["url"] == known.url
 
-        cause, in_the_row = objects[stuck["root_cause"]], "\n".join(explain_scenario(lastrites_stage))
-        assert all(each in in_the_row for each in (bug["url"], *(each["text"] for each in cause["reasons"])))
+        cause, in_the_row = objects[stuck["root_cause"]], "\n".join(explain_scenario(lastrites_run))
+        assert bug["url"] in in_the_row
+        assert f"Root cause: {cause['kind']}/{cause['name']}" in in_the_row
         return bug, cause
 
     return diagnose
@@ -60,7 +63,8 @@ def paste(command, folder):
 )
 def test_workaround_frees(capi, diagnose, tmp_path, scenario, kind):
     bug, cause = diagnose(scenario, capi)
-    assert (cause["kind"], [each["code"] for each in cause["reasons"]]) == (kind, ["finalizer", "owner-gone"])
+    codes = [each["code"] for each in cause["reasons"] if each["code"] != "reported"]
+    assert (cause["kind"], codes) == (kind, ["known-bug", "owner-gone", "finalizer"])
     (machine,) = [each for each in capi.cluster.objects(capi.kind("Machine")) if "canary" not in each.name]
     paste(bug["command"], tmp_path)
     eventually(
@@ -76,3 +80,15 @@ def test_revived_service_is_held_by_the_other_finalizer(provider, diagnose):
 def test_namespace_is_held_by_its_pod(cluster, diagnose):
     _, cause = diagnose(namespaces.test_stuck_namespace_reports_what_remains, cluster)
     assert (cause["kind"], cause["name"]) == (POD.name, "slow")
+
+
+def test_pod_of_a_deleted_job_goes_once_it_is_changed(cluster, diagnose):
+    _, cause = diagnose(job_pods.test_job_finalizer_removal_is_retried, cluster, raced=True)
+    pod = cluster.object(POD, cause["name"])
+    pod.label("look", "again")
+    eventually(pod.gone)
+
+
+def test_object_has_outlived_its_namespace(cluster, diagnose):
+    _, cause = diagnose(api_server.test_finalizer_can_be_removed_after_its_namespace_is_gone, cluster)
+    assert (cause["name"], cause["reasons"][0]["code"]) == ("stranded", "known-bug")

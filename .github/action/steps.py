@@ -9,10 +9,10 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-COMMANDS = ("run", "matrix", "explore", "pytest")
+COMMANDS = ("run", "check", "matrix", "explore", "pytest")
 
 # These decide what is downloaded and built.
-_PINS = ("matrix.toml", "subjects/*/build.py", "fakes/cloud/provider/*.go", "lastrites/backends/embedded.py")
+_PINS = ("matrix.toml", "subjects/**/*.py", "fakes/**/*.go", "lastrites/environment/embedded/programs.py")
 
 
 def plan(inputs: dict[str, str]) -> None:
@@ -28,6 +28,20 @@ def run(inputs: dict[str, str]) -> None:
     program, *args = arguments(inputs)
     path = Path(sys.executable).with_name(program)
     os.execv(path, [str(path), *args, f"--results={os.environ['RESULTS']}"])
+
+
+def contents(inputs: dict[str, str]) -> None:
+    """Print the key to save the cache under, unless it has nothing new.
+
+    GitHub never replaces a cache. So the key names the finished entries, and a run whose build failed
+    does not take the key of a later one that finishes it.
+    """
+    from lastrites.host import cache  # `plan` runs where lastrites is not installed
+
+    names = [str(each.relative_to(cache.home())) for each in cache.entries()]
+    key = f"{os.environ['PRIMARY_KEY']}-{hashlib.sha256(repr(names).encode()).hexdigest()[:12]}"
+    if names and key != os.environ["MATCHED_KEY"]:
+        print(f"key={key}")
 
 
 def arguments(inputs: dict[str, str]) -> list[str]:
@@ -48,4 +62,4 @@ def arguments(inputs: dict[str, str]) -> list[str]:
 
 
 if __name__ == "__main__":
-    {"plan": plan, "run": run}[sys.argv[1]](json.loads(os.environ["INPUTS"]))
+    {"plan": plan, "run": run, "contents": contents}[sys.argv[1]](json.loads(os.environ["INPUTS"]))

@@ -16,7 +16,7 @@ jobs:
   make:
     name: make ${{ matrix.target }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 90 # with empty caches, each builds Kubernetes
     strategy:
       fail-fast: false
       matrix:
@@ -41,7 +41,13 @@ jobs:
             ~/.cache/lastrites
             ~/.cache/go-build
             ~/go/pkg/mod
-          key: ${{ matrix.target }}-${{ steps.go.outputs.go-version }}-${{ hashFiles('subjects/*/build.py', 'fakes/cloud/provider/*.go', 'lastrites/backends/embedded.py') }}
+          key: ${{ matrix.target }}-${{ steps.go.outputs.go-version }}-${{ hashFiles('subjects/**/*.py', '**/*.go', 'lastrites/environment/embedded/programs.py') }}
+      - name: Install Chromium, and allow bubblewrap its user namespaces
+        if: matrix.target == 'test'
+        run: |
+          command -v chromium || { sudo apt-get update -qq && sudo apt-get install -y -qq chromium-browser; }
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make "$TARGET"
         env:
+          REQUIRE_CHROMIUM: "1"
           TARGET: ${{ matrix.target }}

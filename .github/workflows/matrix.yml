@@ -14,7 +14,7 @@ concurrency:
 jobs:
   shard:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 120 # with empty caches, a shard may build several releases of Kubernetes
     strategy:
       fail-fast: false
       matrix:
@@ -28,6 +28,20 @@ jobs:
           command: matrix
           args: --shard ${{ matrix.shard }}/${{ strategy.job-total }}
           artifact: shard-${{ matrix.shard }}
+
+  soak:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Allow bubblewrap its user namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make soak
 
   report:
     needs: shard

@@ -4,10 +4,10 @@ import time
 from abc import ABC, abstractmethod
 
 from fakes.presets import PRESET
-from fakes.work_queue import WorkQueue
 from lastrites.kube.api import Api
 from lastrites.kube.kinds import Json
 from lastrites.kube.watch import Watch
+from lastrites.kube.work_queue import WorkQueue
 
 
 def log(text: str) -> None:

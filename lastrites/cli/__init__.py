@@ -1,5 +1,6 @@
 """The `lastrites` command. Each subcommand is a module here with a `main(args) -> int`."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -8,8 +9,11 @@ from importlib import import_module
 from lastrites.errors import BadInput, LastritesError
 from lastrites.text import printable
 
+INTERRUPTED = 130  # as a shell reports Ctrl-C
+
 COMMANDS = {
     "run": "run the scenarios; takes pytest's options too",
+    "check": "test your own operator as it ships, from its install manifests",
     "list": "list the scenarios, with their subjects and known bugs",
     "matrix": "run the scenarios across versions",
     "report": "merge results, and compare them with a baseline",
@@ -23,6 +27,8 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     command, *args = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr is: no locale may stop a command
     try:
         if command in ("-h", "--help", "help"):
             print(_usage())
@@ -38,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return error.exit_code
     except KeyboardInterrupt:
         print("lastrites: interrupted", file=sys.stderr)
-        return 130
+        return INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

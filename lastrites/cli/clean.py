@@ -8,7 +8,8 @@ from pathlib import Path
 
 import psutil
 
-from lastrites.backends import existing, kind_tools
+from lastrites.environment.existing import backend as existing
+from lastrites.environment.kind import tools as kind_tools
 from lastrites.errors import LastritesError
 from lastrites.host import cache, leftovers
 from lastrites.text import printable
@@ -60,8 +61,7 @@ def _clean_workspaces() -> Iterator[str]:
 
 def _clean_kind() -> Iterator[str]:
     # Any kind that made a cluster for us is on PATH or in the cache, so none is ever downloaded.
-    own = kind_tools.installed_kind()
-    if kind := own[0] if own else next(cache.home().glob("conda/kubernetes-kind-*/bin/kind"), None):
+    if kind := kind_tools.kind_at_hand():
         kind_tools.find_engine()
         for name in kind_tools.abandoned_clusters(kind):
             kind_tools.delete_cluster(kind, name)

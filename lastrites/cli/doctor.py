@@ -1,25 +1,32 @@
-"""`lastrites doctor`: what this machine has and lacks. It downloads nothing and changes nothing."""
+"""`lastrites doctor`: what this machine has and lacks. It installs nothing and changes nothing."""
 
 import argparse
+import functools
 import os
 import platform
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from packaging.version import Version
 
-from lastrites.backends import kind_tools
-from lastrites.host import cache, go, leftovers
+from lastrites.environment.embedded.build import MODULE
+from lastrites.environment.embedded.programs import DEFAULT_KUBERNETES, PACKAGE
+from lastrites.environment.kind import tools as kind_tools
+from lastrites.environment.kind.images import OLDEST_KIND
+from lastrites.errors import LastritesError
+from lastrites.host import cache, conda, go, leftovers, sandbox
 from lastrites.text import counted, printable
+from lastrites.versions import in_series
 
 _ROOM_TO_RUN = 200e6
 _ROOM_FOR_A_FIRST_RUN = 5e9  # with Go's own caches
 _FETCHED = "comes from conda-forge when it is first needed"
+_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")  # on, in Ubuntu 24.04
 
 
 class Finding(NamedTuple):
@@ -34,7 +41,7 @@ def main(args: list[str]) -> int:
     description = "Say what is present on this machine and what is missing. Exit 1 if a run cannot work."
     argparse.ArgumentParser("lastrites doctor", description=description).parse_args(args)
     problems = 0
-    for check in (_system, _folders, _control_plane, _go, _builds, _kubectl, _kind, _damage, _leftovers):
+    for check in (_system, _folders, _programs, _kubectl, _bubblewrap, _kind, _damage, _leftovers):
         for state, topic, detail in check():
             print(printable(f"{state:<9}{topic:<19}{' '.join(detail.split())}"), flush=True)
             problems += state == "problem"
@@ -48,7 +55,7 @@ def _system() -> Iterator[Finding]:
     if sys.platform == "linux" and platform.machine() == "x86_64":
         yield Finding("ok", "system", system)
     else:
-        yield Finding("warning", "system", f"{system}: only Linux on x86-64 has been tested")
+        yield Finding("warning", "system", f"{system}: lastrites has been run only on Linux on x86-64")
 
 
 def _folders() -> Iterator[Finding]:
@@ -61,6 +68,8 @@ def _folder(topic: str, folder: Path, variable: str, wanted: float, used: str = 
     nearest = next(each for each in (folder, *folder.parents) if os.access(each, os.F_OK))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         return Finding("problem", topic, f"cannot write to {folder}: {variable} moves it")
+    if topic == "cache" and os.statvfs(nearest).f_flag & getattr(os, "ST_NOEXEC", 0):
+        return Finding("problem", topic, f"no program can be run from {folder}: {variable} moves it")
     free = shutil.disk_usage(nearest).free
     detail = f"{folder}{used}, {free / 1e9:.1f} GB free"
     if free >= wanted:
@@ -69,20 +78,70 @@ def _folder(topic: str, folder: Path, variable: str, wanted: float, used: str = 
     return Finding("problem" if free < _ROOM_TO_RUN else "warning", topic, advice)
 
 
-def _control_plane() -> Iterator[Finding]:
-    for name, package in (("etcd", "etcd"), ("Kubernetes", "kubernetes-server")):
-        yield _program(name, package)
+def _programs() -> Iterator[Finding]:
+    """What the default run needs. For whatever is not here yet, its source must answer."""
+    with tempfile.TemporaryDirectory() as index:
+        try:
+            yield from _sources(functools.cache(lambda package: conda.versions(package, Path(index))))
+        except LastritesError as error:
+            yield Finding("problem", "downloads", f"a first run cannot fetch what it needs: {error}")
 
 
-def _go() -> Iterator[Finding]:
-    yield _program("Go", go.PACKAGE, go.installed(), go.MINIMUM)
+def _sources(offered: Callable[[str], list[str]]) -> Iterator[Finding]:
+    def within_reach(package: str, series: str = "") -> bool:
+        def any_fits(versions: list[str]) -> bool:
+            return any(not series or in_series(each, series) for each in versions)
 
+        return any_fits(_cached(f"conda/{package}-")) or any_fits(offered(package))
 
-def _builds() -> Iterator[Finding]:
-    if built := [name for name in _cached("go/") if (cache.home() / "go" / name / "manager").exists()]:
-        yield Finding("ok", "subjects", ", ".join(built))
+    built = [name.rpartition("-")[0] for name in _cached("go/kubernetes-v")]
+    is_built = any(in_series(each, DEFAULT_KUBERNETES) for each in built)
+    is_packaged = not is_built and within_reach("etcd") and within_reach(PACKAGE, DEFAULT_KUBERNETES)
+    if is_packaged:
+        yield from (_program("etcd", "etcd"), _program("Kubernetes", PACKAGE))
+    elif not is_built:
+        how = "conda-forge has none for this platform, so it is built once, in about 11 CPU minutes"
+        yield Finding("missing", "Kubernetes", how)
+    if built:
+        yield Finding("ok", "Kubernetes", f"{', '.join(built)} built with etcd, in the cache")
+
+    subjects = [name for name in _cached("go/") if _has_program(cache.home() / "go" / name)]
+    subjects = [name for name in subjects if not name.startswith(("kubernetes-v", "kind-v"))]
+    compiler = _program("Go", go.PACKAGE, go.installed(), go.MINIMUM)
+    if not subjects or not (is_built or is_packaged):
+        if compiler.state == "ok":
+            _ask_go_proxy()
+        elif not any(Version(each) >= Version(go.MINIMUM) for each in offered(go.PACKAGE)):
+            lack = f"conda-forge has none for this platform: put Go {go.MINIMUM} or newer on PATH"
+            compiler = Finding("problem", "Go", lack)
+    yield compiler
+    if subjects:
+        yield Finding("ok", "subjects", ", ".join(subjects))
     else:
         yield Finding("missing", "subjects", "each is built when it is first needed, in a few minutes")
+
+
+def _ask_go_proxy() -> None:
+    own = go.installed()
+    if own and own[1] >= Version(go.MINIMUM):  # any other Go would have to be taken from the cache
+        go.releases(MODULE)
+
+
+def _has_program(folder: Path) -> bool:
+    return any(each.is_file() and os.access(each, os.X_OK) for each in folder.iterdir())
+
+
+def _bubblewrap() -> Iterator[Finding]:
+    if sys.platform != "linux":
+        yield Finding("missing", "bubblewrap", "only Linux has it, so operators run without a sandbox")
+    elif own := os.environ.get(sandbox.VARIABLE):
+        obstacle = sandbox.obstacle()
+        yield Finding("warning" if obstacle else "ok", "bubblewrap", obstacle or own)
+    elif os.geteuid() and _RESTRICTION.exists() and _RESTRICTION.read_text().strip() == "1":
+        advice = f"an operator's sandbox needs user namespaces: sudo sysctl kernel.{_RESTRICTION.name}=0"
+        yield Finding("warning", "bubblewrap", advice)
+    else:
+        yield _program("bubblewrap", "bubblewrap")
 
 
 def _kubectl() -> Iterator[Finding]:
@@ -91,7 +150,7 @@ def _kubectl() -> Iterator[Finding]:
 
 
 def _kind() -> Iterator[Finding]:
-    yield _program("kind", "kubernetes-kind", kind_tools.installed_kind(), kind_tools.MINIMUM)
+    yield _program("kind", kind_tools.PACKAGE, kind_tools.installed_kind(), OLDEST_KIND)
     try:
         yield Finding("ok", "container engine", str(kind_tools.find_engine()))
     except kind_tools.NoEngine as error:

@@ -1,60 +1,72 @@
 """`lastrites explore WORKLOAD`: search a life cycle for the step at which it breaks."""
 
 import argparse
+import hashlib
 import os
+import re
 import signal
 from pathlib import Path
 
 import psutil
 
 from lastrites import bundle
+from lastrites.cli import INTERRUPTED, operator
 from lastrites.errors import BadInput
 from lastrites.explore import output
-from lastrites.explore.findings import read_baseline
+from lastrites.explore.dispatch import Dispatcher
+from lastrites.explore.findings import FINDINGS_FILE, FINDINGS_MARK, read_baseline
+from lastrites.explore.journal import JOURNAL_FILE, JOURNAL_MARK, Journal
 from lastrites.explore.plan import FAULT_KINDS
 from lastrites.explore.search import Scope, Search
 from lastrites.explore.workers import NoSuchWorkload, Pool
 from lastrites.host import progress
+from lastrites.kube.manifests import read_manifests
+from lastrites.options import add_options, passed_on, settings_of
+from lastrites.results.folder import MARKS, claimed
 from lastrites.text import printable
-
-_INTERRUPTED = 130
 
 
 def main(args: list[str]) -> int:
-    options, passed_on = _parser().parse_known_args(args)
+    options, rest = _parser().parse_known_args(args)
+    folder = settings_of(options, Path.cwd()).results
+    with claimed(folder, MARKS | {FINDINGS_FILE: FINDINGS_MARK, JOURNAL_FILE: JOURNAL_MARK}):
+        return _explore(options, passed_on(options, rest), folder)
+
+
+def _explore(options: argparse.Namespace, run_args: list[str], folder: Path) -> int:
     kinds = [each.strip() for each in options.faults.split(",")]
     if unknown := set(kinds) - {*FAULT_KINDS, "none"}:
         raise BadInput(f"there is no fault {min(unknown)!r}. The faults are: {', '.join(FAULT_KINDS)}")
-    if refused := {"--hold", "--step"} & set(passed_on):
-        raise BadInput(f"{min(refused)} needs a terminal of its own: use it on a finding's scenario")
     accepted = read_baseline(options.baseline) if options.baseline else set()
-    name, wanted, selection = _locate(
-        options.workload, [f"--backend={options.backend}", *options.shared, *passed_on]
+    if changed := options.changed_sample:
+        read_manifests(changed)  # so that a bad file is named before any cluster starts
+        run_args = [*run_args, f"--explorer-changed-sample={changed.absolute()}"]
+    if options.workload and operator.names_an_operator(options):
+        raise BadInput(f"give either the workload {options.workload} or an operator's manifests, not both")
+    name, wanted, selection = (
+        _locate(options.workload, run_args) if options.workload else _declare(options, run_args, folder)
     )
+    journal = Journal(folder, (name, selection), resume=options.resume)
     # Workers on one existing cluster would fight over each other's objects.
     size = 1 if options.backend == "existing" else options.n or _usual_workers()
-    folder = options.results.absolute()
 
     def on_news(news: str) -> None:
         progress.say(printable(news))
         if search.rehearsal:  # saved each time, so that a killed search keeps what it found
             output.write_findings(folder, search, output.as_json(search, accepted, complete=False))
 
-    search = Search(
-        name,
-        Scope(kinds, options.only or [""], options.seed, options.budget, options.controls),
-        folder,
-        on_news,
-    )
+    words = options.only or [""]
+    scope = Scope(kinds, words, options.seed, options.budget, options.controls, options.depth, options.shard)
+    search = Search(name, scope, folder, on_news)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     complete = False
     try:
         with Pool(selection, wanted, size) as pool:
-            search.run(pool)
+            search.run(Dispatcher(pool, journal, folder))
             complete = True
     except NoSuchWorkload as error:
         known = ", ".join([*_bundled_workloads(), *error.others])
-        raise BadInput(f"there is no workload {options.workload!r}. The workloads are: {known}") from None
+        raise BadInput(f"there is no workload {name!r}. The workloads are: {known}") from None
     except KeyboardInterrupt:
         if not search.rehearsal:
             raise
@@ -63,7 +75,9 @@ def main(args: list[str]) -> int:
     output.write_timeline(folder, search)
     print(*map(printable, output.summary(folder, found)), sep="\n")
     if not complete:
-        return _INTERRUPTED
+        print("To go on, give the same command with --resume.")
+        return INTERRUPTED
+    journal.discard()
     return int(bool(found["errors"]) or any(not each["accepted"] for each in found["findings"]))
 
 
@@ -92,6 +106,28 @@ def _locate(workload: str, args: list[str]) -> tuple[str, str, list[str]]:
     return workload, workload, ["-plastrites.plugin", *args]
 
 
+def _declare(options: argparse.Namespace, args: list[str], folder: Path) -> tuple[str, str, list[str]]:
+    """The same for an operator. Its pytest project stays with the results, as the findings need it."""
+    try:
+        project = operator.project_of(options)
+    except BadInput as error:
+        workloads = f"\nOr name a workload: {', '.join(_bundled_workloads())}"
+        raise BadInput(f"{error}{'' if operator.names_an_operator(options) else workloads}") from None
+    if project.samples[1:]:
+        raise BadInput(f"a search takes one sample: choose among {', '.join(project.samples)} with --sample")
+    target = folder / f"operator-{hashlib.sha256(repr(project).encode()).hexdigest()[:8]}"
+    if not target.exists():
+        project.write(target)
+    return project.name, project.name, [*project.pytest_args(target), *args]
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"([0-9]+)/([0-9]+)", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise argparse.ArgumentTypeError(f"takes I/N with I from 1 to N, such as 2/4, not {text!r}")
+    return int(found[1]), int(found[2])
+
+
 def _at_least(minimum: int, text: str) -> int:
     if not text.isdecimal() or int(text) < minimum:
         raise argparse.ArgumentTypeError(f"takes a whole number from {minimum} up, not {text!r}")
@@ -101,16 +137,43 @@ def _at_least(minimum: int, text: str) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "lastrites explore",
-        description="Run a life cycle again and again, with one fault each time. "
-        "--subject, --kubernetes and the other options of `lastrites run` apply too.",
+        description="Run a life cycle again and again, with something going wrong each time.",
         allow_abbrev=False,
     )
     option = parser.add_argument
     option(
         "workload",
-        help=f"{', '.join(_bundled_workloads())}; a subject declared in this folder; or FILE::SCENARIO",
+        nargs="?",
+        help=f"{', '.join(_bundled_workloads())}; a subject declared in this folder; or FILE::SCENARIO. "
+        "Without one, the operator that `lastrites check` would test",
     )
-    option("--budget", type=lambda text: _at_least(0, text), metavar="N", help="try at most so many plans")
+    option(
+        "--changed-sample",
+        type=Path,
+        metavar="FILE",
+        help="a second version of the sample, to change it to and back",
+    )
+    option(
+        "--depth",
+        type=int,
+        choices=(1, 2),
+        default=1,
+        help="2 adds a fault in the recovery from each first one",
+    )
+    option(
+        "--shard",
+        type=_shard,
+        default=(1, 1),
+        metavar="I/N",
+        help="try only part I of N; `lastrites report` merges them",
+    )
+    option("--resume", action="store_true", help="go on with the interrupted search in the results folder")
+    option(
+        "--budget",
+        type=lambda text: _at_least(0, text),
+        metavar="N",
+        help="try at most so many plans of each depth",
+    )
     option("--seed", type=int, default=0, help="picks the plans' order, and so those within a budget")
     option("--faults", default=",".join(FAULT_KINDS), metavar="KIND,...", help="default: %(default)s")
     option(
@@ -130,24 +193,6 @@ def _parser() -> argparse.ArgumentParser:
     option(
         "-n", type=lambda text: 0 if text == "auto" else _at_least(0, text), help="workers (default: up to 6)"
     )
-    option("--results", type=Path, default=Path("results"), metavar="DIR")
-    option("--backend", default="embedded")
-    # Named here only so that their values are not taken for the workload.
-    for name in (
-        "--subject",
-        "--subject-flags",
-        "--kubernetes",
-        "--timeout-scale",
-        "--kubeconfig",
-        "--seed-kubeconfig",
-    ):
-        option(name, dest="shared", action=_PassOn, help=argparse.SUPPRESS)
-    parser.set_defaults(shared=[])
+    operator.add_options(parser)
+    add_options(parser.add_argument_group("as for lastrites run").add_argument)
     return parser
-
-
-class _PassOn(argparse.Action):
-    def __call__(
-        self, parser: object, namespace: argparse.Namespace, value: object, name: str | None = None
-    ) -> None:
-        namespace.shared = [*namespace.shared, f"{name}={value}"]

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from lastrites import bundle
 from lastrites.errors import BadInput
-from lastrites.kube.kinds import Json
-from lastrites.matrix.catalogue import WITH_SLOW, Listed, collect, subject_names
+from lastrites.host.files import write_atomically
+from lastrites.matrix.catalogue import Listed, collect, subject_names
 from lastrites.matrix.cells import Axes, Cell, choices_in
 from lastrites.matrix.file import MATRIX_FILE, read_axes
-from lastrites.matrix.job import Job
-from lastrites.matrix.options import add_shared_options, pairs, settings_of
+from lastrites.matrix.job import FRESH_HELP, Job
 from lastrites.matrix.runner import run_jobs
-from lastrites.plugin.options import check_subject_names
-from lastrites.report import write_reports
-from lastrites.report.terminal import overview, say, show
-from lastrites.results.verdict import FAILING
+from lastrites.options import add_options, check_subject_names, pairs, passed_on, settings_of
+from lastrites.results.folder import NO_CELLS_FILE, claimed, clear_reports
+from lastrites.results.reports import write_reports
+from lastrites.results.result import Result
+from lastrites.results.terminal import overview, say, show
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES, Choice
 from lastrites.text import counted
@@ -28,24 +28,33 @@ from lastrites.versions import as_kubernetes
 
 def main(args: list[str]) -> int:
     options, rest = _parser().parse_known_args(args)
-    settings, shard = settings_of(options), _shard(options.shard)
+    settings = settings_of(options, Path())
+    with claimed(settings.results):
+        return _run(options, settings, passed_on(options, rest, without=["--subject-flags"]))
+
+
+def _run(options: argparse.Namespace, settings: Settings, rest: list[str]) -> int:
+    shard = _shard(options.shard)
     if options.jobs < 1 or (options.jobs > 1 and settings.backend == "existing"):
         raise BadInput("--jobs takes a number above 0, and only 1 on an existing cluster")
-    rest = [f"--backend={settings.backend}", *rest]
-    selected = collect([*WITH_SLOW, *rest])
+    selected = collect(["--all", *rest])
     axes = _axes(options, settings)
-    if not axes.slow and not any(arg.startswith("-m") or "::" in arg for arg in rest):
+    if not axes.slow and not any(arg.startswith(("-m", "--all")) or "::" in arg for arg in rest):
         selected = _without_slow(selected)
     plan = _plan(axes, selected, settings)[shard]
-    jobs = [Job(cell, its, [*WITH_SLOW, *rest], settings, fresh=options.fresh) for cell, its in plan]
+    jobs = [Job(cell, its, ["--all", *rest], settings, fresh=options.fresh) for cell, its in plan]
+
+    clear_reports(settings.results)
+    if not jobs:
+        write_atomically(settings.results / NO_CELLS_FILE, "The matrix has fewer cells than shards.\n")
 
     total, kept = sum(len(its) for _, its in plan), len(_rows(jobs))
     say(f"{counted(total, 'verdict')} to reach, in {counted(len(jobs), 'cell')}.")
     if kept:
         say(f"Resuming: {kept} of them are kept from an earlier run. --fresh runs those again.")
 
-    def tell(job: Job, row: Json) -> None:
-        say(f"[{len(_rows(jobs))}/{total}] {row['verdict']:<11}{row['scenario']}, {job.cell}")
+    def tell(job: Job, row: Result) -> None:
+        say(f"[{len(_rows(jobs))}/{total}] {row.verdict:<11}{row.scenario}, {job.cell}")
 
     reproduced_fails = "--runxfail" in rest
     try:
@@ -56,8 +65,7 @@ def main(args: list[str]) -> int:
     finally:
         write_reports(settings.results, _rows(jobs), reproduced_fails=reproduced_fails)
     show(overview(_rows(jobs), settings.results))
-    failing = (*FAILING, "reproduced") if reproduced_fails else FAILING
-    return int(any(row["verdict"] in failing for row in _rows(jobs)))
+    return int(any(row.fails(reproduced_fails=reproduced_fails) for row in _rows(jobs)))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -68,9 +76,17 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     option = parser.add_argument
-    option("--subject", action="append", default=[], metavar="NAME=V1,V2", help="versions of a subject")
+    option(
+        "--subject",
+        dest="subjects",
+        action="append",
+        default=[],
+        metavar="NAME=V1,V2",
+        help="versions of a subject",
+    )
     option(
         "--kubernetes",
+        dest="clusters",
         action="append",
         default=[],
         metavar="V1,V2",
@@ -79,7 +95,9 @@ def _parser() -> argparse.ArgumentParser:
     option("--file", type=Path, help=f"a matrix file (default: ./{MATRIX_FILE}, or else the bundled one)")
     option("--shard", default="1/1", metavar="I/N", help="run only the Ith of N shares of the cells")
     option("--jobs", type=int, default=1, metavar="N", help="run N cells at once")
-    add_shared_options(parser)
+    option("--fresh", action="store_true", help=FRESH_HELP)
+    shared = parser.add_argument_group("as for lastrites run")
+    add_options(shared.add_argument, without=["--subject", "--kubernetes"])
     return parser
 
 
@@ -91,11 +109,11 @@ def _shard(text: str) -> slice:
 
 
 def _axes(options: argparse.Namespace, settings: Settings) -> Axes:
-    named = list(pairs("--subject", options.subject))
+    named = list(pairs("--subject", options.subjects))
     check_subject_names(
         replace(settings, choices={name: Choice("release") for name, _ in named}), subject_names()
     )
-    if not named and not options.kubernetes:
+    if not named and not options.clusters:
         path = options.file or (
             Path(MATRIX_FILE) if Path(MATRIX_FILE).exists() else bundle.ROOT / MATRIX_FILE
         )
@@ -109,14 +127,14 @@ def _axes(options: argparse.Namespace, settings: Settings) -> Axes:
             subjects[name] += choices_in(text, Path.cwd())
         except BadInput as error:
             raise BadInput(f"--subject {name}: {error}") from None
-    versions = [each for text in options.kubernetes for each in text.strip(", ").split(",")]
+    versions = [each for text in options.clusters for each in text.strip(", ").split(",")]
     return Axes(subjects, [as_kubernetes(each) for each in versions])
 
 
 def _without_slow(selected: Sequence[Listed]) -> list[Listed]:
     quick = [each for each in selected if not each.scenario.slow]
     if len(quick) < len(selected):
-        say('Slow scenarios are left out. -m "slow or not slow" brings them in.')
+        say("Slow scenarios are left out. --all brings them in.")
     return quick
 
 
@@ -141,5 +159,5 @@ def _plan(axes: Axes, selected: Sequence[Listed], settings: Settings) -> list[tu
     return [(cell, about[cell.subject]) for cell in cells]
 
 
-def _rows(jobs: Sequence[Job]) -> list[Json]:
+def _rows(jobs: Sequence[Job]) -> list[Result]:
     return [row for job in jobs for row in job.rows]

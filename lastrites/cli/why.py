@@ -1,37 +1,51 @@
-"""`lastrites why`: explains why an object is still terminating. It only reads."""
+"""`lastrites why`: explains why an object is still terminating. It changes nothing."""
 
 import argparse
+import gc
 import json
 import sys
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NoReturn
 
+from lastrites import cli
 from lastrites.errors import BadInput, LastritesError
 from lastrites.history.redaction import Redactor
 from lastrites.kube.api import Api
+from lastrites.kube.connection import connect
 from lastrites.kube.discovery import Discovery
-from lastrites.kube.kubeconfig import find_context
+from lastrites.kube.kubeconfig import Context, find_context
 from lastrites.text import counted
 from lastrites.why.ages import format_age, parse_age
+from lastrites.why.causes.owners import leaks
 from lastrites.why.diagnosis import Diagnosis
 from lastrites.why.document import document
 from lastrites.why.items import Item, type_of
-from lastrites.why.survey import NotFound, Survey
+from lastrites.why.probe import probe
+from lastrites.why.survey import LiveLookups, NotFound, Survey
 from lastrites.why.words import explanation, listing, tidy
 
 _USUAL_AGE = "1m"
 
 
 def main(args: list[str]) -> int:
-    options = _parser().parse_intermixed_args(args)
+    gc.disable()  # in a large cluster it would look the whole inventory over many times, and free nothing
+    try:
+        return _answer(_parser().parse_intermixed_args(args))
+    finally:
+        gc.enable()
+
+
+def _answer(options: argparse.Namespace) -> int:
     target, least_age = _target(options), parse_age(options.older_than or _USUAL_AGE)
-    context = find_context(options.kubeconfig, options.context)
+    context = _context(options)
     namespace = "" if options.all_namespaces else options.namespace or context.namespace
-    with TemporaryDirectory() as scratch, closing(Api(context.connect(Path(scratch)))) as api:
+    with TemporaryDirectory() as scratch, closing(Api(connect(context, Path(scratch)))) as api:
         try:
             discovery = Discovery(api)
         except json.JSONDecodeError:
@@ -42,20 +56,32 @@ def main(args: list[str]) -> int:
         else:
             survey.scan(namespace)
             stuck = [each for each in survey.inventory.terminating if namespace in ("", each.namespace)]
-        now = _server_time(api)
+        now, inventory = _server_time(api), survey.inventory
+        chosen = stuck if target else _older_than(stuck, least_age, now)
+        leaked = [] if target else [each for each in leaks(inventory) if namespace in ("", each.namespace)]
+        lookups = LiveLookups(api, inventory, now)
+        diagnose = partial(Diagnosis, inventory, chosen, lookups, _leading_here(options, context), leaked)
+        if options.probe:
+            probe(
+                api,
+                (write for hold in diagnose().holds.values() for write in hold.writes),
+                inventory,
+                lookups,
+            )
+        diagnosis = diagnose()
 
-    # A pasted command must reach the cluster that was looked at, whatever is current by then.
-    kubectl = ["kubectl", *([f"--kubeconfig={options.kubeconfig}"] if options.kubeconfig else [])]
-    chosen = stuck if target else _older_than(stuck, least_age, now)
-    diagnosis = Diagnosis(survey.inventory, chosen, [*kubectl, f"--context={context.name}"])
     if options.output == "json":
-        print(json.dumps(document(diagnosis, now), indent=1))
+        sys.stdout.writelines(document(diagnosis, now))
         return 0
     heading = _heading(len(chosen), len(stuck) - len(chosen), least_age, namespace)
     lines = explanation(diagnosis, now) if target else listing(diagnosis, now, heading)
-    for line in tidy(lines, Redactor()):
-        print(line.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
+    sys.stdout.writelines(f"{line}\n" for line in tidy(lines, Redactor()))
     return 0
+
+
+def kubectl_plugin() -> int:
+    """kubectl runs `kubectl-why` for `kubectl why`."""
+    return cli.main(["why", *sys.argv[1:]])
 
 
 class _Parser(argparse.ArgumentParser):
@@ -66,7 +92,7 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         "lastrites why",
-        description="Explain why an object is still terminating, or list all that are. It only reads.",
+        description="Explain why an object is still terminating, or list all that are. It changes nothing.",
     )
     option = parser.add_argument
     option("object", nargs="*", metavar="KIND/NAME", help="as for kubectl: deploy/web, or `deploy web`")
@@ -75,10 +101,33 @@ def _parser() -> argparse.ArgumentParser:
     option(
         "--older-than", metavar="AGE", help=f"list only what has been stuck this long (default: {_USUAL_AGE})"
     )
+    option(
+        "--probe", action="store_true", help="send the writes that are due as dry runs, and quote refusals"
+    )
     option("-o", "--output", choices=["text", "json"], default="text")
     option("--kubeconfig", metavar="FILE", help="default: $KUBECONFIG, then ~/.kube/config")
     option("--context", help="default: the current one")
+    option("--as", dest="user", metavar="USER", help="act as this user or ServiceAccount")
+    option(
+        "--as-group", dest="groups", metavar="GROUP", action="append", default=[], help="and in this group"
+    )
     return parser
+
+
+def _context(options: argparse.Namespace) -> Context:
+    context = find_context(options.kubeconfig, options.context)
+    if options.groups and not options.user:
+        raise BadInput("--as-group needs --as")
+    identity = {"as": options.user, "as-groups": options.groups, "as-uid": None, "as-user-extra": None}
+    user = context.user._replace(fields=context.user.fields | identity)
+    return replace(context, user=user) if options.user else context
+
+
+def _leading_here(options: argparse.Namespace, context: Context) -> list[str]:
+    """A pasted command must reach the cluster that was looked at, whatever is current by then."""
+    given = [("kubeconfig", options.kubeconfig), ("context", context.name), ("as", options.user)]
+    given += [("as-group", each) for each in options.groups]
+    return [f"--{name}={value}" for name, value in given if value]
 
 
 def _target(options: argparse.Namespace) -> tuple[str, str] | None:

@@ -7,43 +7,62 @@ from pathlib import Path
 
 from lastrites.errors import BadInput
 from lastrites.explore.plan import ON_OBJECTS, Plan
+from lastrites.host.files import read_text
 from lastrites.kube.kinds import Json
+from lastrites.names import MAIN_CLUSTER
+from lastrites.results.result import Result
 
 FORMAT = 1
 FINDINGS_FILE = "findings.json"
+FINDINGS_MARK = r'"format": \d+,\s+"workload": '  # how a file of ours begins
 REPLAYS = 3
+STANDINGS = ("findings", "unconfirmed", "dismissed")
 
 
-def cause_of(workload: str, plan: Plan | None, violation: Json) -> str:
+def cause_of(workload: str, plan: Plan, violation: Json) -> str:
     """An id that is the same for every run with one cause.
 
     Faults in API calls that leave the same damage count as one cause. With a fault on an object, which
     object it was is part of the cause.
     """
-    parts = [workload, violation["oracle"], *violation["about"]]
-    if plan is None:
+    parts = [workload, *damage_of(violation)]
+    if not plan:
         parts += ["without-faults"]
-    elif plan.kind in ON_OBJECTS:
-        place = "" if plan.place == "cluster" else plan.place
-        parts += ["after", plan.kind.removesuffix("-held"), plan.resource, place]
+    elif (first := plan[0]).kind in ON_OBJECTS:
+        place = "" if first.place == MAIN_CLUSTER else first.place
+        parts += ["after", first.kind.removesuffix("-held"), first.resource, place]
     return re.sub(r"[^a-z0-9]+", "-", " ".join(parts).lower()).strip("-")
+
+
+def damage_of(violation: Json) -> list[str]:
+    return [violation["oracle"], *violation["about"]]
 
 
 @dataclass
 class Sighting:
-    plan: Plan | None
+    plan: Plan
     violation: Json
-    row: Json
-    replays: list[bool] = field(default_factory=list)  # whether each showed the same
+    result: Result
+    # What each showed, by its number: "same", "clean", or anything else. The last is the patient one.
+    replays: dict[int, str] = field(default_factory=dict)
     replays_begun: bool = False
 
     @property
+    def times_replayed(self) -> int:
+        return list(self.replays.values()).count("same")
+
+    @property
     def confirmed(self) -> bool:
-        return self.replays == [True] * REPLAYS
+        return self.times_replayed == REPLAYS
 
     @property
     def refuted(self) -> bool:
-        return False in self.replays
+        return self.times_replayed < len(self.replays)
+
+    @property
+    def dismissed(self) -> bool:
+        """It is no race: it shows every time, except to the subject as it ships and with time to heal."""
+        return self.times_replayed == REPLAYS - 1 and self.replays.get(REPLAYS) == "clean"
 
 
 @dataclass
@@ -53,8 +72,15 @@ class Finding:
 
     @property
     def best(self) -> Sighting:
-        """The one that stands for all: confirmed, or else still to be."""
-        return min(self.sightings, key=lambda each: (not each.confirmed, each.refuted))
+        """The one that stands for all: confirmed, or else still to be, and with the fewest faults."""
+        return min(
+            self.sightings, key=lambda it: (not it.confirmed, it.refuted, not it.dismissed, len(it.plan))
+        )
+
+    @property
+    def standing(self) -> str:
+        """Its list in findings.json."""
+        return "findings" if self.best.confirmed else "dismissed" if self.best.dismissed else "unconfirmed"
 
     @property
     def scenario_file(self) -> str:
@@ -66,26 +92,22 @@ class Finding:
             "id": self.id,
             "oracle": best.violation["oracle"],
             "summary": best.violation["summary"],
-            "fault": best.plan.as_json() if best.plan else {"kind": "none"},
-            "trigger": str(best.plan or "no fault at all"),
+            "fault": best.plan.as_json(),
+            "trigger": str(best.plan),
             "other_faults": [
                 each.plan.as_json() for each in self.sightings if each is not best and each.plan
             ],
-            "replays": sum(best.replays),
+            "replays": best.times_replayed,
             "accepted": self.id in accepted,
             "scenario": self.scenario_file,
-            "evidence": best.row.get("evidence"),
+            "evidence": best.result.evidence or None,
         }
 
 
 def read_baseline(path: Path) -> set[str]:
     """The ids in a findings.json, or in a text file with one on each line and `#` for comments."""
     path = path / FINDINGS_FILE if path.is_dir() else path
-    try:
-        content = path.read_bytes()
-        text = content.decode(json.detect_encoding(content))
-    except (OSError, UnicodeError) as error:
-        raise BadInput(f"cannot read the baseline {path}: {getattr(error, 'strerror', error)}") from None
+    text = read_text(path)
     if path.suffix == ".json" or text.lstrip().startswith(("{", "[")):
         return _ids_in_findings(path, text)
     ids = {number: line.partition("#")[0].strip() for number, line in enumerate(text.splitlines(), 1)}

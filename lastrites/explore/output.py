@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from lastrites.explore.findings import FINDINGS_FILE, FORMAT, REPLAYS
+from lastrites.explore.findings import FINDINGS_FILE, FORMAT, REPLAYS, STANDINGS
 from lastrites.explore.scenario_file import scenario_text
 from lastrites.explore.search import Search
 from lastrites.host.files import write_atomically
 from lastrites.kube.kinds import Json
-from lastrites.report import write_reports
-from lastrites.results.rows import subject_label
+from lastrites.results.reports import write_reports
+from lastrites.results.result import TestedSubject
 from lastrites.text import counted
 
 
 def as_json(search: Search, accepted: set[str], *, complete: bool) -> Json:
-    row = search.rehearsal["row"]
+    row = search.rehearsal["result"].as_json()
     tried = [each for each in search.trials if each["fault"]["kind"] != "none"]
     outcomes = Counter(each["outcome"] for each in search.trials)
     findings = sorted(search.findings.values(), key=lambda each: each.id)
@@ -25,14 +25,15 @@ def as_json(search: Search, accepted: set[str], *, complete: bool) -> Json:
         "workload": search.workload,
         **{name: row[name] for name in ("subject", "kubernetes", "backend")},
         "seed": search.scope.seed,
+        "depth": search.scope.depth,
+        "shard": list(search.scope.shard),
         "complete": complete,
         "plans": len(tried),
         "plans_available": search.available,
         "controls": len(search.trials) - len(tried),
         "inconclusive": outcomes["inconclusive"],
         "errors": outcomes["error"],
-        "findings": [each.as_json(accepted) for each in findings if each.best.confirmed],
-        "unconfirmed": [each.as_json(accepted) for each in findings if not each.best.confirmed],
+        **{name: [it.as_json(accepted) for it in findings if it.standing == name] for name in STANDINGS},
         "planned": [each.as_json() for each in search.planned],
         "trials": search.trials,
     }
@@ -50,15 +51,16 @@ def write_timeline(folder: Path, search: Search) -> None:
     rows = []
     for finding in sorted(search.findings.values(), key=lambda each: each.id):
         best = finding.best
-        claim = f"{best.violation['summary']}. Trigger: {best.plan or 'no fault at all'}."
-        rows.append(
-            best.row | {"scenario": finding.id, "claim": ("" if best.confirmed else "Unconfirmed: ") + claim}
-        )
-    write_reports(folder, rows or [search.rehearsal["row"] | {"scenario": search.workload, "evidence": None}])
+        claim = f"{best.violation['summary']}. Trigger: {best.plan}."
+        claim = claim if best.confirmed else f"Unconfirmed: {claim}"
+        if not best.dismissed:
+            rows.append(best.result.replace(scenario=finding.id, claim=claim))
+    write_reports(folder, rows or [search.rehearsal["result"].replace(scenario=search.workload, evidence="")])
 
 
 def summary(folder: Path, found: Json) -> Iterator[str]:
-    yield f"{found['workload']} with {subject_label(found)} on Kubernetes {found['kubernetes']}"
+    subject = TestedSubject.from_json(found["subject"])
+    yield f"{found['workload']} with {subject} on Kubernetes {found['kubernetes']}"
     for group in ("findings", "unconfirmed"):
         for each in found[group]:
             state = (
@@ -75,10 +77,11 @@ def summary(folder: Path, found: Json) -> Iterator[str]:
         each["message"] for each in found["trials"] if each["outcome"] == "error"
     ).items():
         yield f"\nerror in {counted(times, 'run')}: {message}"
+    dismissed = f"{len(found['dismissed'])} dismissed, " if found.get("dismissed") else ""
     controls = f" and {counted(found['controls'], 'control run')}" if found["controls"] else ""
     yield (
         f"\n{'' if found['complete'] else 'Interrupted after '}{counted(found['plans'], 'plan')}{controls}: "
         f"{counted(len(found['findings']), 'finding')}, {len(found['unconfirmed'])} unconfirmed, "
-        f"{found['inconclusive']} inconclusive, {counted(found['errors'], 'error')}"
+        f"{dismissed}{found['inconclusive']} inconclusive, {counted(found['errors'], 'error')}"
     )
     yield f"Findings and evidence: {folder}"

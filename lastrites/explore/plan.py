@@ -1,15 +1,19 @@
-"""One fault, and the point of a workload at which it strikes."""
+"""The faults of one run, and the point of the workload at which each strikes."""
 
 from dataclasses import asdict, dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 from lastrites.kube.kinds import Json
+from lastrites.names import MAIN_CLUSTER
 
 FaultKind = Literal[
     "fail",
     "lose-reply",
     "crash",
+    "delete-after",
     "stale-watch",
+    "miss",
+    "rewind",
     "fail-call",
     "hold-call",
     "remove",
@@ -19,14 +23,20 @@ FaultKind = Literal[
 ]
 FAULT_KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
 ON_WRITES: tuple[FaultKind, ...] = ("fail", "lose-reply", "crash")
-ON_CALLS = ("fail-call", "hold-call")
-ON_OBJECTS = ("remove", "hold-restart", "recreate", "recreate-held")
+ON_CALLS: tuple[FaultKind, ...] = ("fail-call", "hold-call")
+ON_OBJECTS: tuple[FaultKind, ...] = ("remove", "hold-restart", "recreate", "recreate-held")
+
+Moment = Literal["terminating", "spec"]
+MOMENTS: tuple[Moment, ...] = get_args(Moment)
 
 _WORDS = {
-    "fail": "{write} fails",
-    "lose-reply": "{write} is applied, but its reply is lost",
-    "crash": "{actor} crashes after {own_write}",
+    "fail": "{actor}'s {write} fails",
+    "lose-reply": "{actor}'s {write} is applied, but its reply is lost",
+    "crash": "{actor} crashes after its {write}",
+    "delete-after": "the deletion comes early, right after {actor}'s {write}",
     "stale-watch": "{actor}'s watch of {resource} falls behind",
+    "miss": "{actor}'s watch of {resource} misses what happens, and it lists them again",
+    "rewind": "{actor} restarts, and sees each {resource} as it was {moment}",
     "fail-call": "the {nth} call of {verb} fails",
     "hold-call": "the {nth} call of {verb} is slow",
     "remove": "{object} is removed by force",
@@ -34,46 +44,68 @@ _WORDS = {
     "recreate": "{object} is deleted and created again",
     "recreate-held": "{object} is deleted, held for a while and created again",
 }
+_WHEN = {"terminating": "during the {nth} deletion", "spec": "before the {nth} change of a spec", "": ""}
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A fault on an object strikes after `step`, and any other during it. `nth` counts within the step."""
+class PlannedFault:
+    """`nth` counts within the step, or for a later fault of a plan, from when the one before it struck."""
 
     kind: FaultKind
     step: str
     verb: str = ""  # an HTTP method, or a fake's
-    resource: str = ""  # plural for a write or a watch, and a kind's name for an object
+    resource: str = ""  # plural for a write or a watch, and otherwise a kind's name
     subresource: str = ""
     fields: str = ""
     nth: int = 1
     actor: str = ""
-    place: str = "cluster"
+    place: str = MAIN_CLUSTER
     name: str = ""  # of an object, unless it is generated
+    moment: Moment | Literal[""] = ""  # to rewind to: the `nth` such in the whole run
+
+    @property
+    def follows_its_step(self) -> bool:
+        return self.kind in (*ON_OBJECTS, "rewind")
 
     def as_json(self) -> Json:
         return {name: value for name, value in asdict(self).items() if value != ""}
 
-    @classmethod
-    def from_json(cls, found: Json) -> "Plan":
-        return cls(**{"step": "", **found})
-
     def __str__(self) -> str:
-        return f'{self.fault}, {"after" if self.kind in ON_OBJECTS else "in"} "{self.step}"'
-
-    @property
-    def fault(self) -> str:
         nth = {1: "first", 2: "second", 3: "third"}.get(self.nth, f"number {self.nth}")
-        where = "" if self.place == "cluster" else f" on the {self.place}"
+        where = "" if self.place == MAIN_CLUSTER else f" on the {self.place}"
         resource = "/".join(filter(None, (self.resource, self.subresource))) + where
         fields = f" ({self.fields})" if self.fields not in ("", self.subresource) else ""
-        write = f"{nth} {self.verb} of {resource}{fields}"
         return _WORDS[self.kind].format(
-            write=f"{self.actor}'s {write}",
-            own_write=f"its {write}",
+            write=f"{nth} {self.verb} of {resource}{fields}",
             object=(f"{self.resource} {self.name}" if self.name else f"a {self.resource}") + where,
+            moment=_WHEN[self.moment].format(nth=nth),
             actor=self.actor,
             resource=resource,
             verb=self.verb,
             nth=nth,
         )
+
+
+class Plan(tuple[PlannedFault, ...]):
+    """Each fault strikes in the recovery from the one before. Keywords describe a plan's only fault."""
+
+    def __new__(cls, *faults: PlannedFault, **only: Any) -> Self:
+        return super().__new__(cls, [*faults, PlannedFault(**only)] if only else faults)
+
+    def as_json(self) -> Json:
+        if not self:
+            return {"kind": "none"}
+        return self[0].as_json() | ({"then": Plan(*self[1:]).as_json()} if self[1:] else {})
+
+    @classmethod
+    def from_json(cls, found: Json) -> "Plan":
+        first = {name: value for name, value in found.items() if name != "then"}
+        rest = cls.from_json(found["then"]) if "then" in found else ()
+        return cls() if first["kind"] == "none" else cls(PlannedFault(**{"step": "", **first}), *rest)
+
+    def __str__(self) -> str:
+        if not self:
+            return "no fault at all"
+        first, *later = self
+        when = "after" if first.follows_its_step else "from" if first.kind == "miss" else "in"
+        return "; then ".join([f'{first}, {when} "{first.step}"', *map(str, later)])

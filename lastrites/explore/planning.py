@@ -1,17 +1,20 @@
 """From fault-free runs to the plans that are worth trying."""
 
-import random
+import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise, zip_longest
+from itertools import pairwise, product, zip_longest
 
-from lastrites.explore.plan import FAULT_KINDS, ON_OBJECTS, ON_WRITES, Plan
-from lastrites.explore.state import general, takes_part
-from lastrites.history.entries import Call, Entry, Key, Revision, Write, is_canary
-from lastrites.kube.kinds import dig
-from lastrites.scenario.stage import Stage
+from lastrites.explore.actors import controllers, workload_writes
+from lastrites.explore.moments import moments, spec_of
+from lastrites.explore.plan import FAULT_KINDS, MOMENTS, ON_CALLS, ON_OBJECTS, ON_WRITES, Plan, PlannedFault
+from lastrites.explore.state import general, group_of, is_live, takes_part
+from lastrites.history.entries import Call, Entry, Key, Revision, Write
+from lastrites.kube.kinds import Kind, dig
+from lastrites.names import SIMULATORS
+from lastrites.scenario.run import ScenarioRun
 
 Effect = tuple[tuple[str, ...], ...]
 
@@ -26,75 +29,88 @@ _PARTS = (
 )
 
 
-def openings(stage: Stage, steps: dict[str, range]) -> list[Plan]:
-    """Every plan that one fault-free run suggests. `steps` gives the entries of each step."""
-    found: list[Plan] = []
+def first_faults(run: ScenarioRun, steps: dict[str, range]) -> list[PlannedFault]:
+    """Every fault that one fault-free run suggests. `steps` gives the entries of each step."""
+    found: list[PlannedFault] = []
+    building = _while_building(run)
     for step, span in steps.items():
-        entries = [each for each in stage.history.entries[span.start : span.stop] if not is_canary(each)]
-        found += [
-            *_at_writes(stage, step, entries),
-            *_at_watches(stage, step, entries),
-            *_at_calls(step, entries),
-        ]
-    return [*found, *_at_objects(stage, steps)]
+        entries = _entries(run, span)
+        for write, point in _write_points(run, step, entries):
+            found += [replace(point, kind=kind) for kind in ON_WRITES]
+            found += [replace(point, kind="delete-after")] if write.index in building else []
+        found += [*_at_watches(run, step, entries), *_at_calls(step, entries)]
+    return [*found, *_rewinds(run, steps), *_at_objects(run, steps)]
 
 
-def choose(runs: Sequence[Sequence[Plan]], kinds: Collection[str], seed: int) -> list[Plan]:
-    """The plans that every run suggests. The kinds of fault take turns, so any budget covers them all."""
+def second_faults(run: ScenarioRun, first: PlannedFault, step: str, recovery: range) -> list[PlannedFault]:
+    """Those that the recovery from a first fault suggests."""
+    entries = [each for each in _entries(run, recovery) if not (isinstance(each, Write) and each.fault)]
+    # While a fault is restarting the subject, another could not.
+    restarts = first.kind in ("crash", "rewind", "hold-restart")
+    kinds = [kind for kind in ON_WRITES if not (restarts and kind == "crash")]
+    at_writes = [
+        replace(point, kind=kind) for _, point in _write_points(run, step, entries) for kind in kinds
+    ]
+    return [*at_writes, *(each for each in _at_calls(step, entries) if each.kind == "fail-call")]
+
+
+def agreed(runs: Sequence[Sequence[PlannedFault]]) -> set[PlannedFault]:
+    """The faults that every run suggests."""
     stable = set(runs[0]).intersection(*runs)
     # An object whose name differs between runs can be known only as the first of its kind.
     runs = [[each if each in stable else replace(each, name="") for each in run] for run in runs]
-    agreed = set(runs[0]).intersection(*runs)
-    piles = [
-        sorted((each for each in agreed if each.kind == kind), key=repr)
-        for kind in FAULT_KINDS
-        if kind in kinds
-    ]
-    for pile in piles:
-        random.Random(seed).shuffle(pile)
-        # Creates go first: repeating one is not harmless, and a finding's slow replays should start early.
-        pile.sort(key=lambda each: each.verb != "POST" and each.fields != "apply")
+    return set(runs[0]).intersection(*runs)
+
+
+def in_order(plans: Iterable[Plan], kinds: Collection[str], seed: int) -> list[Plan]:
+    """The kinds of fault take turns, so any budget covers them all."""
+    # Creates go first: repeating one is not harmless, and a finding's slow replays should start early.
+    ranked = sorted(
+        set(plans), key=lambda it: (it[-1].verb != "POST" and it[-1].fields != "apply", lot(it, seed))
+    )
+    piles = [[each for each in ranked if each[-1].kind == kind] for kind in FAULT_KINDS if kind in kinds]
     return [plan for layer in zip_longest(*piles) for plan in layer if plan]
 
 
-def point_of(write: Write, step: str) -> Plan:
-    """A plan for the first write of the step that is like this one."""
-    return Plan(
-        "fail",
-        step,
-        write.method,
-        write.resource,
-        write.subresource,
-        write.fields,
-        1,
-        write.actor,
-        write.place,
-    )
+def lot(plan: Plan, seed: int = 0) -> int:
+    """A number that depends on no other plan, so one that comes and goes with a race moves no other."""
+    return int.from_bytes(hashlib.sha256(repr((seed, plan.as_json())).encode()).digest())
 
 
-def _at_writes(stage: Stage, step: str, entries: list[Entry]) -> Iterator[Plan]:
+def point_of(write: Write, step: str) -> PlannedFault:
+    """A fault at the first write of the step that is like this one."""
+    target = (write.method, write.resource, write.subresource, write.fields)
+    return PlannedFault("fail", step, *target, 1, write.actor, write.place)
+
+
+def _entries(run: ScenarioRun, span: range) -> list[Entry]:
+    return [each for each in run.history.entries[span.start : span.stop] if not each.canary]
+
+
+def _while_building(run: ScenarioRun) -> range:
+    """From the creation of something that the workload deletes, until its first deletion."""
+    deletes = [each for each in workload_writes(run, "delete") if not each.canary]
+    keys = {each.key for each in deletes}
+    creates = [each for each in workload_writes(run, "create") if each.key in keys]
+    return range(creates[0].index, deletes[0].index) if creates else range(0)
+
+
+def _write_points(run: ScenarioRun, step: str, entries: list[Entry]) -> Iterator[tuple[Write, PlannedFault]]:
     """Writes that change the same parts of one object are equivalent, and how many there are is a race."""
-    actors = {each.name for each in stage.controllers}
-    seen: Counter[Plan] = Counter()
-    effects: dict[tuple[Plan, str], set[Effect]] = defaultdict(set)
+    actors = controllers(run)
+    seen: Counter[PlannedFault] = Counter()
+    effects: dict[tuple[PlannedFault, str], set[Effect]] = defaultdict(set)
     for write in entries:
         if not isinstance(write, Write) or write.actor not in actors:
             continue
-        point, revisions = point_of(write, step), _revisions(stage, write)
+        point, revisions = point_of(write, step), run.history.revisions(write.key)
         seen[point] += 1
         if not revisions or not takes_part(revisions[0]):
             continue
         earlier, effect = effects[point, write.name], _effect(revisions, write)
         if not earlier or (effect and effect not in earlier):
             earlier.add(effect)
-            yield from (replace(point, kind=kind, nth=seen[point]) for kind in ON_WRITES)
-
-
-def _revisions(stage: Stage, write: Write) -> list[Revision]:
-    kinds = [each for each in stage.clusters[write.place].recorder.watches if each.plural == write.resource]
-    return [
-        each for kind in kinds for each in stage.history.revisions(Key(write.place, kind.name, write.name))
-    ]
+            yield write, replace(point, nth=seen[point])
 
 
 def _effect(revisions: list[Revision], write: Write) -> Effect:
@@ -106,45 +122,82 @@ def _effect(revisions: list[Revision], write: Write) -> Effect:
     return ()
 
 
-def _at_watches(stage: Stage, step: str, entries: list[Entry]) -> Iterator[Plan]:
-    changed = {each.key[:2] for each in entries if isinstance(each, Revision) and takes_part(each)}
-    for place, cluster in stage.clusters.items():
-        for controller in stage.controllers:
-            watched = cluster.plane.proxy.watched_by(controller.name)
-            for kind in cluster.recorder.watches:
-                if kind.plural in watched and (place, kind.name) in changed:
-                    yield Plan("stale-watch", step, "GET", kind.plural, actor=controller.name, place=place)
+def _watches(run: ScenarioRun) -> Iterator[tuple[str, str, Kind]]:
+    """Which controller watches which recorded kind, and in which cluster."""
+    for (place, recorder), actor in product(run.recorders.items(), controllers(run)):
+        watched = recorder.plane.proxy.watched_by(actor)
+        yield from ((actor, place, kind) for kind in recorder.kinds if kind.plural in watched)
 
 
-def _at_calls(step: str, entries: list[Entry]) -> Iterator[Plan]:
+def _at_watches(run: ScenarioRun, step: str, entries: list[Entry]) -> Iterator[PlannedFault]:
+    changed = {
+        (each.key.place, each.key.kind) for each in entries if isinstance(each, Revision) and takes_part(each)
+    }
+    for actor, place, kind in _watches(run):
+        if (place, kind.name) in changed:
+            yield PlannedFault("stale-watch", step, "GET", kind.plural, actor=actor, place=place)
+            yield PlannedFault("miss", step, "GET", kind.plural, actor=actor, place=place)
+
+
+def _rewinds(run: ScenarioRun, steps: dict[str, range]) -> Iterator[PlannedFault]:
+    """To each moment, from each later state of its object: gone, replaced, or with another spec."""
+    for (actor, place, kind), moment in product(_watches(run), MOMENTS):
+        for nth, then in enumerate(moments(run.history, place, kind.name, moment), 1):
+            seen = [_fate_of(run, then, then.index + 1), *(["gone", "replaced"] if moment == "spec" else [])]
+            for step, span in steps.items():
+                if span.stop > then.index and (fate := _fate_of(run, then, span.stop)) not in seen:
+                    seen.append(fate)
+                    yield PlannedFault(
+                        "rewind", step, resource=kind.name, nth=nth, actor=actor, place=place, moment=moment
+                    )
+
+
+def _fate_of(run: ScenarioRun, then: Revision, moment: int) -> object:
+    """An object with a generated name is replaced by a newer one of its kind."""
+    history = run.history
+    if (now := history.revision_at(then.key, moment)) and not now.deleted:
+        return now.metadata["uid"], spec_of(now)
+    alike = (each.key for each in history.latest() if group_of(each) == group_of(then) and takes_part(each))
+    newer = (history.revision_at(key, moment) for key in alike if not history.revision_at(key, then.index))
+    return "replaced" if any(each and is_live(each) for each in newer) else "gone"
+
+
+def _at_calls(step: str, entries: list[Entry]) -> Iterator[PlannedFault]:
     seen: Counter[str] = Counter()
     made: set[tuple[str, Key]] = set()
     for call in entries:
-        if isinstance(call, Call) and call.phase == "arrived":
+        # A simulator's step is no call of the subject's: when a Pod fails, the outcome rightly differs.
+        if isinstance(call, Call) and call.phase == "arrived" and call.place not in SIMULATORS:
             seen[call.method] += 1
             if (call.method, call.about) not in made:
                 made.add((call.method, call.about))
-                yield Plan("fail-call", step, call.method, nth=seen[call.method], place=call.place)
-                yield Plan("hold-call", step, call.method, nth=seen[call.method], place=call.place)
+                for kind in ON_CALLS:
+                    yield PlannedFault(kind, step, call.method, nth=seen[call.method], place=call.place)
 
 
-def _at_objects(stage: Stage, steps: dict[str, range]) -> Iterator[Plan]:
+def _at_objects(run: ScenarioRun, steps: dict[str, range]) -> Iterator[PlannedFault]:
     """Each object is struck once, when the most is at stake: after the step that leaves the most objects."""
-    history = stage.history
-    ever = [each for each in history.latest() if takes_part(each) and each.key.place in stage.clusters]
+    history, spared = run.history, _made_by_the_cluster(run)
+    ever = [each for each in history.latest() if takes_part(each) and each.key.place in run.recorders]
     alive: dict[str, list[Revision]] = defaultdict(list)
-    for step, span in steps.items():
-        for last in ever:
-            then = history.revision_at(last.key, span.stop)
-            if then and not then.deleted and "deletionTimestamp" not in then.metadata:
-                alive[step].append(last)
+    for (step, span), last in product(steps.items(), ever):
+        if (then := history.revision_at(last.key, span.stop)) and is_live(then) and last.key not in spared:
+            alive[step].append(last)
     struck: set[tuple[str, ...]] = set()
     for step in sorted(alive, key=lambda step: -len(alive[step])):
         for last in alive[step]:
-            place, kind, name = last.key.place, last.key.kind, general(stage, last.key.name)
+            place, kind, name = last.key.place, last.key.kind, general(run, last.key.name)
             # node-1 and node-2 play the same part.
             if (role := (place, kind, re.sub(r"\d+", "", name))) not in struck:
                 struck.add(role)
-                for fault in FAULT_KINDS:
-                    if fault in ON_OBJECTS and (last.deleted or fault != "hold-restart"):
-                        yield Plan(fault, step, resource=kind, place=place, name=name)
+                for fault in ON_OBJECTS:
+                    if last.deleted or fault != "hold-restart":
+                        yield PlannedFault(fault, step, resource=kind, place=place, name=name)
+
+
+def _made_by_the_cluster(run: ScenarioRun) -> set[Key]:
+    """A fault on a Deployment's Pods would test Kubernetes, and not the subject."""
+    builtin = {actor for each in run.recorders.values() for actor in each.plane.builtin_actors}
+    others = builtin - set(controllers(run))
+    creates = (each for each in run.history.entries if isinstance(each, Write) and each.verb == "create")
+    return {each.key for each in creates if each.actor in others and not each.subresource}

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from lastrites.errors import BadInput
-from lastrites.explore.plan import Plan
+from lastrites.explore.plan import Plan, PlannedFault
 from lastrites.explore.state import Reference, State
 from lastrites.explore.trial import Trial
-from lastrites.scenario.stage import Stage
+from lastrites.scenario.run import ScenarioRun
 
-__all__ = ["Plan", "plugins_of", "replay"]
+__all__ = ["Plan", "PlannedFault", "plugins_of", "replay"]
 
 
 def replay(
@@ -20,8 +20,8 @@ def replay(
     expect: dict[str, State] | None = None,
     ends_by_deleting: Sequence[Sequence[str]] = (),
 ) -> None:
-    """Run the workload with the fault. `expect` says what must hold after which step."""
-    Trial(Stage.current(), fault, Reference(expect or {}), ends_by_deleting).run(workload)
+    """Run the workload with the plan's faults. `expect` says what must hold after which step."""
+    Trial(ScenarioRun.current(), fault or Plan(), Reference(expect or {}), ends_by_deleting).perform(workload)
 
 
 def plugins_of(project: str | None = None, *conftests: str) -> list[str]:

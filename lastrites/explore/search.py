@@ -1,21 +1,18 @@
 """The search itself: learn from fault-free runs, try each plan, and replay whatever goes wrong."""
 
-import shutil
-from collections import deque
-from collections.abc import Callable, Collection
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from lastrites.errors import LastritesError
-from lastrites.explore.findings import REPLAYS, Finding, Sighting, cause_of
-from lastrites.explore.plan import Plan
-from lastrites.explore.planning import choose
+from lastrites.explore.dispatch import Dispatcher, Job
+from lastrites.explore.findings import REPLAYS, Finding, Sighting, cause_of, damage_of
+from lastrites.explore.plan import Plan, PlannedFault
+from lastrites.explore.planning import agreed, in_order, lot
+from lastrites.explore.rehearsal import Pace
 from lastrites.explore.state import Reference
-from lastrites.explore.workers import Pool, WorkerProcess
 from lastrites.kube.kinds import Json
-from lastrites.results.rows import explanation
-
-_PLANNING_RUNS = 3
 
 
 @dataclass(frozen=True)
@@ -23,15 +20,10 @@ class Scope:
     kinds: Collection[str]
     words: Collection[str]  # a plan's description must have one of these
     seed: int
-    budget: int | None
+    budget: int | None  # for each depth
     controls: int
-
-
-@dataclass(frozen=True, eq=False)
-class _Job:
-    plan: Plan | None
-    replaying: tuple[Finding, Sighting] | None = None
-    patient: bool = False
+    depth: int
+    shard: tuple[int, int]  # which, from 1, of how many
 
 
 class Search:
@@ -43,123 +35,136 @@ class Search:
         self.findings: dict[str, Finding] = {}
         self.rehearsal: Json = {}
         self._reference = Reference()
-        self._rehearsals: list[Json] = []
-        self._rehearsing: set[WorkerProcess] = set()
-        self._jobs: deque[_Job] = deque()
-        self._free: list[WorkerProcess] = []
+        self._deeper: list[Plan] = []
+        self._controls = range(scope.shard[0], scope.controls + 1, scope.shard[1])
 
-    def run(self, pool: Pool) -> None:
-        self._learn(pool)
-        self._jobs.extend(map(_Job, self.planned))
-        # The lingering run can only add masks, so what is clean before it ends is clean. The rest must wait.
-        deferred = [_Job(None)] * self.scope.controls
-        busy: dict[WorkerProcess, tuple[_Job, Reference]] = {}
-        while self._jobs or busy or deferred or self._rehearsing:
-            if not self._rehearsing:
-                self._jobs.extendleft(deferred)
-                deferred.clear()
-            while self._jobs and self._free:
-                job = self._next_job([each for each, _ in busy.values()])
-                worker = self._free.pop()
-                busy[worker] = job, self._reference
-                known = {"reference": asdict(self._reference), "deletes": self.rehearsal["deletes"]}
-                worker.send({"plan": job.plan and job.plan.as_json(), "patient": job.patient, **known})
-            worker, reply = self._next_reply(pool)
-            if worker in busy:
-                job, judged_by = busy.pop(worker)
-                if reply.get("violation") and (self._rehearsing or judged_by is not self._reference):
-                    deferred.append(job)
-                else:
-                    self._note(job, reply, worker)
+    def run(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher, scope = dispatcher, self.scope
+        faults = self._learn()
+        plans = self._in_order(it for it in map(Plan, faults) if any(word in str(it) for word in scope.words))
+        for number in self._controls:
+            self._submit(f"control run {number}", Plan(), partial(self._tried, Plan()))
+        which, shards = scope.shard
+        self._try([each for each in plans[: scope.budget] if lot(each) % shards == which - 1], len(plans))
+        if scope.depth > 1:
+            # Requests that only a recovery makes are those that its author is least likely to have tested.
+            usual = {replace(each, nth=1) for each in faults}
+            deeper = sorted(self._in_order(self._deeper), key=lambda it: replace(it[-1], nth=1) in usual)
+            self._try(deeper[: scope.budget], len(deeper), "plans with a second fault")
 
-    def _next_job(self, running: list[_Job]) -> _Job:
-        """Replays mostly wait, so a third of the workers stay on new plans and keep the cores busy."""
-        short = sum(not each.replaying for each in running) < (len(running) + len(self._free)) // 3
-        job = next((each for each in self._jobs if not (short and each.replaying)), self._jobs[0])
-        self._jobs.remove(job)
-        return job
+    def _in_order(self, plans: Iterable[Plan]) -> list[Plan]:
+        return in_order(plans, self.scope.kinds, self.scope.seed)
 
-    def _next_reply(self, pool: Pool) -> tuple[WorkerProcess, Json]:
-        worker, reply = pool.next_reply()
-        self._free = [each for each in self._free if each is not worker] + (
-            [] if "ended" in reply else [worker]
-        )
-        if worker in self._rehearsing:
-            self._rehearsing.remove(worker)
-            self._study(reply, worker)
-        return worker, reply
+    def _learn(self) -> set[PlannedFault]:
+        self._on_news(f"running {self.workload} 4 times without faults")
+        lingering, *runs = self._rehearse(["lingering", "quick", "quick", "quick"])
+        if lingering["lateness"]:
+            self._on_news("the subject pauses in its work, so running it 3 more times, slowly")
+            runs = self._rehearse(["patient", "patient", "patient"])
+        self.rehearsal, self._reference = runs[0], Reference.learn([*runs, lingering])
+        return agreed([[PlannedFault(**each) for each in run["faults"]] for run in runs])
 
-    def _learn(self, pool: Pool) -> None:
-        self._on_news(f"running {self.workload} {1 + _PLANNING_RUNS} times without faults")
-        waiting = [{"linger": True}, *[{"linger": False}] * _PLANNING_RUNS]
-        while len(runs := [each for each in self._rehearsals if "plans" in each]) < _PLANNING_RUNS:
-            while waiting and self._free:
-                worker = self._free.pop()
-                self._rehearsing.add(worker)
-                worker.send(waiting.pop(0))
-            self._next_reply(pool)
-        suggested = [[Plan.from_json(each) for each in run["plans"]] for run in runs]
-        plans = choose(suggested, self.scope.kinds, self.scope.seed)
-        plans = [plan for plan in plans if any(each in str(plan) for each in self.scope.words)]
-        self.rehearsal, self.available, self.planned = runs[0], len(plans), plans[: self.scope.budget]
-        self._on_news(f"trying {len(self.planned)} of {self.available} plans")
+    def _rehearse(self, paces: list[Pace]) -> list[Json]:
+        replies: dict[int, Json] = {}
 
-    def _study(self, reply: Json, worker: WorkerProcess) -> None:
+        def study(number: int, reply: Json) -> None:
+            self._require_success(reply)
+            replies[number] = reply
+
+        for number, pace in enumerate(paces):
+            self._dispatcher.submit(
+                Job(f"without-faults-{pace}-{number}", {"pace": pace}, partial(study, number))
+            )
+        self._dispatcher.finish()
+        return [replies[number] for number in sorted(replies)]
+
+    def _require_success(self, reply: Json) -> None:
         if "ended" in reply:
             raise LastritesError(reply["ended"])
-        if (row := reply["row"])["outcome"] != "right":
-            evidence = self._keep_evidence(worker, row, "without-faults")
+        if (result := reply["result"]).outcome != "right":
             lines = [
-                f"{self.workload} must work without faults, and its verdict is {row['verdict']}",
-                *explanation(row),
-                *([f"evidence: {self._results / evidence}"] if evidence else []),
+                f"{self.workload} must work without faults, and its verdict is {result.verdict}",
+                *result.explanation,
+                *([f"evidence: {self._results / result.evidence}"] if result.evidence else []),
             ]
             raise LastritesError("\n  ".join(lines))
-        self._rehearsals.append(reply)
-        lagging = [each for run in self._rehearsals for each in run.get("lagging", [])]
-        self._reference = Reference.learn([run["states"] for run in self._rehearsals], lagging)
 
-    def _note(self, job: _Job, reply: Json, worker: WorkerProcess) -> None:
-        row, violation = reply.get("row", {"message": reply.get("ended")}), reply.get("violation")
-        cause = violation and row["outcome"] == "wrong" and cause_of(self.workload, job.plan, violation)
-        if job.replaying:
-            finding, sighting = job.replaying
-            sighting.replays.append(cause == finding.id)
+    def _try(self, plans: list[Plan], available: int, what: str = "plans") -> None:
+        self.planned, self.available = [*self.planned, *plans], self.available + available
+        self._on_news(f"trying {len(plans)} of {available} {what}")
+        for plan in plans:
+            self._submit(str(plan), plan, partial(self._tried, plan))
+        self._dispatcher.finish()
+
+    def _submit(self, name: str, plan: Plan, then: Callable[[Json], None], replay: int = 0) -> Job:
+        known = {"reference": asdict(self._reference), "deletes": self.rehearsal["deletes"]}
+        request = {"plan": plan.as_json(), "patient": replay == REPLAYS, **known}
+        job = Job(name, request, then, is_replay=replay > 0)
+        self._dispatcher.submit(job)
+        return job
+
+    def _tried(self, plan: Plan, reply: Json) -> None:
+        trial: Json = {"fault": plan.as_json(), "outcome": _outcome(reply)}
+        result, violation = reply.get("result"), _violation(reply)
+        if trial["outcome"] in ("inconclusive", "error"):
+            trial["message"] = "\n".join(result.explanation) if result else reply["ended"]
+        if trial["outcome"] == "error":
+            trial["evidence"] = (result and result.evidence) or None
+        self.trials.append(trial)
+        self._deeper += [Plan(*plan, PlannedFault(**each)) for each in reply.get("second_faults", [])]
+        if violation and plan[1:]:
+            # The first fault alone was harmless, or it would have got no second.
+            shorter = Plan(plan[1])
+            self._submit(f"{shorter}, for {plan}", shorter, partial(self._shrunk, trial, plan, reply))
+        elif violation:
+            trial["finding"] = self._sighted(plan, reply)
+        total = len(self.planned) + len(self._controls)
+        self._on_news(f"[{len(self.trials)}/{total}] {trial['outcome']}: {plan or 'no fault'}")
+
+    def _shrunk(self, trial: Json, plan: Plan, reply: Json, shorter_reply: Json) -> None:
+        if (violation := _violation(shorter_reply)) and damage_of(violation) == damage_of(reply["violation"]):
+            plan, reply = Plan(plan[1]), shorter_reply
+        trial["finding"] = self._sighted(plan, reply)
+
+    def _sighted(self, plan: Plan, reply: Json) -> str:
+        cause = cause_of(self.workload, plan, reply["violation"])
+        finding = self.findings.setdefault(cause, Finding(cause))
+        if not plan or all(each.plan != plan for each in finding.sightings):
+            finding.sightings.append(Sighting(plan, reply["violation"], reply["result"]))
             self._confirm(finding)
-            self._on_news(f"replay of {finding.id}: {'the same' if sighting.replays[-1] else 'not the same'}")
-            return
-        outcomes = {"right": "clean", "inapplicable": "inconclusive"}
-        outcome = violation["oracle"] if violation and cause else outcomes.get(row.get("outcome"), "error")
-        trial = {"fault": job.plan.as_json() if job.plan else {"kind": "none"}, "outcome": outcome}
-        if outcome in ("inconclusive", "error"):
-            trial["message"] = "\n".join(explanation(row))
-        self.trials.append(trial | ({"finding": cause} if cause else {}))
-        if outcome == "error":
-            self.trials[-1]["evidence"] = self._keep_evidence(worker, row, f"error-{len(self.trials)}")
-        if violation and cause:
-            finding = self.findings.setdefault(cause, Finding(cause))
-            row["evidence"] = self._keep_evidence(worker, row, f"{cause}-{len(finding.sightings) + 1}")
-            finding.sightings.append(Sighting(job.plan, violation, row))
-            self._confirm(finding)
-        total = len(self.planned) + self.scope.controls
-        self._on_news(f"[{len(self.trials)}/{total}] {outcome}: {job.plan or 'no fault'}")
+        return cause
 
     def _confirm(self, finding: Finding) -> None:
-        """Replays go first, so that an interrupted search has confirmed what it could."""
         best = finding.best
         if not best.replays_begun:
             best.replays_begun = True
-            self._jobs.extendleft(
-                _Job(best.plan, (finding, best), patient=n == REPLAYS - 1) for n in range(REPLAYS)
-            )
+            jobs: list[Job] = []
+            for number in range(REPLAYS, 0, -1):  # each goes to the front
+                name = f"replay {number} for {finding.id} of {best.plan}"
+                jobs.append(
+                    self._submit(
+                        name, best.plan, partial(self._replayed, finding, best, jobs, number), number
+                    )
+                )
 
-    def _keep_evidence(self, worker: WorkerProcess, row: Json, name: str) -> str | None:
-        if not row.get("evidence"):
-            return None
-        kept = f"evidence/explore/{name[-200:]}"
-        try:
-            shutil.rmtree(self._results / kept, ignore_errors=True)
-            shutil.copytree(worker.results / row["evidence"], self._results / kept)
-        except OSError as error:
-            raise LastritesError(f"cannot write {self._results / kept}: {error}") from error
-        return kept
+    def _replayed(
+        self, finding: Finding, sighting: Sighting, jobs: list[Job], number: int, reply: Json
+    ) -> None:
+        violation = _violation(reply)
+        same = violation and cause_of(self.workload, sighting.plan, violation) == finding.id
+        sighting.replays[number] = "same" if same else _outcome(reply)
+        if not same and number < REPLAYS:
+            self._dispatcher.withdraw(jobs)  # it is a race, whatever they would show
+        self._confirm(finding)
+        self._on_news(f"replay of {finding.id}: {'the same' if same else 'not the same'}")
+
+
+def _violation(reply: Json) -> Json | None:
+    return reply["violation"] if "violation" in reply and reply["result"].outcome == "wrong" else None
+
+
+def _outcome(reply: Json) -> str:
+    if violation := _violation(reply):
+        return str(violation["oracle"])
+    outcomes = {"right": "clean", "inapplicable": "inconclusive"}
+    return outcomes.get(reply["result"].outcome, "error") if "result" in reply else "error"

@@ -7,53 +7,62 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lastrites.history.entries import CANARY_PREFIX, Revision
+from lastrites.environment.simulated.hardware import NODES
+from lastrites.history.entries import Revision
+from lastrites.kube.kinds import Json
+from lastrites.names import IN_EVERY_NAMESPACE, MAIN_CLUSTER
 from lastrites.scenario.objects import HOLD
-from lastrites.scenario.stage import Stage
+from lastrites.scenario.run import ScenarioRun
 
 # Such as {"Machine: count": 1, "Machine: spec.clusterName": ["workload"]}. A field has each object's value.
 State = dict[str, Any]
 
-COUNT, TERMINATING = "count", "terminating"
+COUNT, TERMINATING, DELETED = "count", "terminating", "deleted"
 END = "the end"
 
-_IN_EVERY_NAMESPACE = {("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")}
 _COMPARED_METADATA = ("name", "labels", "annotations")
 # Fault-free runs agree on these by chance, and a harmless retry changes them.
 _BOOKKEEPING = ("observedGeneration",)
+# The cluster picks these from a few, so fault-free runs may agree on them by chance too.
+_ASSIGNED = ("nodeName", "hostIP", "hostIPs", "podIP", "podIPs", "clusterIP", "clusterIPs", "nodePort")
+_NODE = re.compile("|".join(map(re.escape, NODES)))  # and its zone, which has the same name
 _UID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[\d.]*(Z|[+-]\d\d:\d\d)?")
 
 
 def takes_part(revision: Revision) -> bool:
     """Whether an object belongs to the workload, and not to the harness or the cluster."""
-    names = [revision.key.name, *(each["name"] for each in revision.metadata.get("ownerReferences", []))]
-    return not (
-        revision.key.kind == "Event"
-        or (revision.key.kind, revision.key.name) in _IN_EVERY_NAMESPACE
-        or any(CANARY_PREFIX in name for name in names)
-    )
+    key = revision.key
+    return not (revision.canary or key.is_event or key.is_lease or (key.kind, key.name) in IN_EVERY_NAMESPACE)
 
 
-def present(stage: Stage) -> list[Revision]:
-    return [each for each in stage.history.latest() if not each.deleted and takes_part(each)]
+def is_terminating(revision: Revision) -> bool:
+    return not revision.deleted and "deletionTimestamp" in revision.metadata
+
+
+def is_live(revision: Revision) -> bool:
+    return not revision.deleted and "deletionTimestamp" not in revision.metadata
+
+
+def present(run: ScenarioRun) -> list[Revision]:
+    return [each for each in run.history.latest() if not each.deleted and takes_part(each)]
 
 
 def group_of(revision: Revision) -> str:
     """Generated names differ from run to run, so objects are compared a kind at a time."""
-    return revision.key.kind + ("" if revision.key.place == "cluster" else f" ({revision.key.place})")
+    return revision.key.kind + ("" if revision.key.place == MAIN_CLUSTER else f" ({revision.key.place})")
 
 
-def general(stage: Stage, text: str) -> str:
+def general(run: ScenarioRun, text: str) -> str:
     """The text without what is particular to this run."""
-    return _TIME.sub("<time>", _UID.sub("<uid>", text.replace(stage.id, "<id>")))
+    return _TIME.sub("<time>", _UID.sub("<uid>", text.replace(run.id, "<id>")))
 
 
-def observe(stage: Stage) -> State:
+def observe(run: ScenarioRun) -> State:
     counts: dict[str, int] = defaultdict(int)
     values: dict[str, list[Any]] = defaultdict(list)
-    for revision in present(stage):
-        group, found = group_of(revision), stage.redactor.object(revision.object)
+    for revision in present(run):
+        group, found = group_of(revision), run.redactor.object(revision.object)
         metadata = found["metadata"]
         counts[f"{group}: {COUNT}"] += 1
         if "deletionTimestamp" in metadata:
@@ -63,15 +72,17 @@ def observe(stage: Stage) -> State:
             "ownerReferences": sorted(each["kind"] for each in metadata.get("ownerReferences", [])),
         }
         for path, value in _leaves(found, ()):
-            plain = general(stage, value) if isinstance(value, str) else value
-            values[general(stage, f"{group}: {'.'.join(path)}")].append(plain)
+            plain = _NODE.sub("<node>", general(run, value)) if isinstance(value, str) else value
+            values[general(run, f"{group}: {'.'.join(path)}")].append(plain)
     return {**counts, **{name: sorted(each, key=json.dumps) for name, each in values.items()}}
 
 
 def _leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
     if isinstance(value, dict):
         for name, each in value.items():
-            if name not in _BOOKKEEPING:
+            if name in _ASSIGNED and each not in ("", "None", ["None"]):
+                yield (*path, name), "<assigned>"
+            elif name not in _BOOKKEEPING:
                 yield from _leaves(each, (*path, name))
     elif isinstance(value, list):
         for each in value:
@@ -105,8 +116,12 @@ class Difference:
     def is_surplus(self, aspect: str) -> bool:
         return self.aspect == aspect and (self.actual or 0) > (self.expected or 0)
 
+    @property
+    def is_leftover(self) -> bool:
+        return self.is_surplus(COUNT) or self.is_surplus(TERMINATING)
+
     def __str__(self) -> str:
-        if self.aspect in (COUNT, TERMINATING):
+        if self.aspect in (COUNT, TERMINATING, DELETED):
             return f"{self.observation} is {self.actual or 0}, not {self.expected or 0}"
         actual, expected = (json.dumps(each) if each else "unset" for each in (self.actual, self.expected))
         return f"{self.observation} is {actual}, not {expected}"
@@ -118,11 +133,14 @@ class Reference:
 
     states: dict[str, State] = field(default_factory=dict)
     masked: dict[str, list[str]] | None = None
-    lagging: Sequence[str] = ()  # parts of a status that are masked at every step
+    unreliable: Sequence[str] = ()  # parts of a status that are masked at every step, in one kind or in all
+    lateness: float = 0  # how long a state may go on changing after the subject has fallen quiet
 
     @classmethod
-    def learn(cls, runs: Sequence[dict[str, State]], lagging: Sequence[str] = ()) -> "Reference":
+    def learn(cls, rehearsals: Sequence[Json]) -> "Reference":
         """Whatever fault-free runs disagree on is masked."""
+        runs: list[dict[str, State]] = [each["states"] for each in rehearsals]
+        unreliable = sorted({name for each in rehearsals for name in each["unreliable"]})
         masked: dict[str, list[str]] = {}
         steps = [step for step in runs[0] if all(step in run for run in runs)]
         for step in steps:
@@ -131,18 +149,33 @@ class Reference:
             masked[step] = sorted(
                 name for name in names if any(state.get(name) != states[0].get(name) for state in states)
             )
-        return cls({step: runs[0][step] for step in steps}, masked, lagging)
+        return cls(
+            {step: runs[0][step] for step in steps},
+            masked,
+            unreliable,
+            max(it["lateness"] for it in rehearsals),
+        )
 
     def differences(self, step: str, actual: State) -> list[Difference]:
+        found = [each for each in self._compare(step, actual) if each.aspect != DELETED]
+        # When objects are missing or extra, their fields say nothing more.
+        miscounted = {each.group for each in found if each.aspect == COUNT}
+        return [each for each in found if each.group not in miscounted or each.aspect in (COUNT, TERMINATING)]
+
+    def excess_losses(self, step: str, losses: State) -> list[Difference]:
+        return [each for each in self._compare(step, losses) if each.is_surplus(DELETED)]
+
+    def _is_unreliable(self, observation: str) -> bool:
+        part = status_part(observation) or ""
+        return part in self.unreliable or part.partition(": ")[2] in self.unreliable
+
+    def _compare(self, step: str, actual: State) -> list[Difference]:
         if step not in self.states:
             return []
         expected = self.states[step]
         names = set(expected) if self.masked is None else {*expected, *actual} - set(self.masked[step])
-        found = [
+        return [
             Difference(name, expected.get(name), actual.get(name))
             for name in sorted(names)
-            if (expected.get(name) or None) != actual.get(name) and status_part(name) not in self.lagging
+            if (expected.get(name) or None) != actual.get(name) and not self._is_unreliable(name)
         ]
-        # When objects are missing or extra, their fields say nothing more.
-        miscounted = {each.group for each in found if each.aspect == COUNT}
-        return [each for each in found if each.group not in miscounted or each.aspect in (COUNT, TERMINATING)]

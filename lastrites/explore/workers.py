@@ -1,22 +1,20 @@
 """The search's pool of pytest processes, each with a control plane of its own."""
 
-import contextlib
 import json
 import os
 import queue
-import signal
-import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
 
 from lastrites import timeouts
 from lastrites.errors import BadInput, LastritesError
-from lastrites.explore.worker import REPLY_PREFIX
-from lastrites.host.process import Process
 from lastrites.host.workspace import Workspace
 from lastrites.kube.kinds import Json
-from lastrites.plugin.exploring import JOBS_VARIABLE, WORKLOAD_VARIABLE
+from lastrites.pytest_process import PytestProcess
+from lastrites.results.result import Result
+
+REPLY_PREFIX = "lastrites-reply: "
 
 
 class NoSuchWorkload(BadInput):
@@ -31,20 +29,13 @@ class WorkerProcess:
         self._replies = replies
         os.mkfifo(folder / "jobs")
         self._jobs = os.fdopen(os.open(folder / "jobs", os.O_RDWR), "w")
-        quietly = [
-            "--capture=no",
-            "-qq",
-            "--no-summary",
-            "-p",
-            "no:cacheprovider",
-            f"--results={self.results}",
+        as_worker = [
+            "-plastrites.plugin.explorer_worker",
+            f"--explorer-jobs={folder / 'jobs'}",
+            f"--explorer-workload={workload}",
         ]
-        self._process = Process(
-            "a worker",
-            [sys.executable, "-P", "-m", "pytest", *args, *quietly],
-            env={**os.environ, JOBS_VARIABLE: str(folder / "jobs"), WORKLOAD_VARIABLE: workload},
-            on_line=self._hear,
-        )
+        quietly = ["--capture=no", "-qq", "--no-summary", "-pno:cacheprovider"]
+        self._process = PytestProcess([*args, *as_worker, *quietly], self.results, self._hear)
         self._watcher = threading.Thread(target=self._await_end, daemon=True)
         self._watcher.start()
 
@@ -53,10 +44,7 @@ class WorkerProcess:
         self._jobs.flush()
 
     def interrupt(self) -> None:
-        """As Ctrl-C would, so that it cleans up its cluster."""
-        if self._process.running:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(self._process.pid, signal.SIGINT)
+        self._process.interrupt()
 
     def dismiss(self) -> None:
         self._jobs.close()
@@ -69,13 +57,13 @@ class WorkerProcess:
 
     def _hear(self, line: str) -> None:
         if line.startswith(REPLY_PREFIX):
-            self._replies.put((self, json.loads(line.removeprefix(REPLY_PREFIX))))
-        elif line.startswith("lastrites: "):
-            self._replies.put((self, {"progress": line}))
+            reply = json.loads(line.removeprefix(REPLY_PREFIX))
+            if "result" in reply:
+                reply["result"] = Result.from_json(reply["result"])
+            self._replies.put((self, reply))
 
     def _await_end(self) -> None:
-        code = self._process.wait()
-        self._replies.put((self, {"ended": f"pytest ended with exit code {code}. {self._process.tail()}"}))
+        self._replies.put((self, {"ended": self._process.ending()}))
 
 
 Replies = queue.Queue[tuple[WorkerProcess, Json]]
@@ -88,7 +76,6 @@ class Pool:
         self._replies: Replies = queue.Queue()
         self._workers: list[WorkerProcess] = []
         self._ready: set[WorkerProcess] = set()
-        self._told: set[str] = set()
         for _ in range(size):
             self._hire()
 
@@ -108,25 +95,19 @@ class Pool:
 
     def next_reply(self) -> tuple[WorkerProcess, Json]:
         """`ready` or a job's outcome, and the worker is free; or `ended`, and it has been replaced."""
-        while True:
-            worker, reply = self._replies.get()
-            if "progress" in reply:
-                if reply["progress"] not in self._told:
-                    self._told.add(reply["progress"])
-                    print(reply["progress"], file=sys.stderr, flush=True)
-                continue
-            if "missing" in reply:
-                raise NoSuchWorkload(reply["missing"])
-            if "obstacle" in reply:
-                error = LastritesError(reply["obstacle"])
-                error.exit_code = reply["exit_code"]
-                raise error
-            if "ended" in reply:
-                if worker not in self._ready:
-                    raise BadInput(reply["ended"])
-                self._hire()
-            self._ready.add(worker)
-            return worker, reply
+        worker, reply = self._replies.get()
+        if "missing" in reply:
+            raise NoSuchWorkload(reply["missing"])
+        if "obstacle" in reply:
+            error = LastritesError(reply["obstacle"])
+            error.exit_code = reply["exit_code"]
+            raise error
+        if "ended" in reply:
+            if worker not in self._ready:
+                raise BadInput(reply["ended"])
+            self._hire()
+        self._ready.add(worker)
+        return worker, reply
 
     def _hire(self) -> None:
         folder = self._workspace.folder("worker")

@@ -3,27 +3,42 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lastrites.kube.kinds import Json
+from lastrites.kube.kinds import EVENT, Json
+from lastrites.kube.leases import LEASE
+from lastrites.names import MAIN_CLUSTER, is_scenario_namespace
 
-# Objects that only prove a subject alive. Faults spare them and reports leave them out.
-CANARY_PREFIX = "canary-"
+# Losing a race for an object is how optimistic concurrency works, and every controller meets these.
+ROUTINE_REFUSALS = (404, 409)
 
 
 class Key(NamedTuple):
-    """Names an object. `place` is `cluster`, `seed`, or a fake's own name such as `cloud`."""
+    """An object's identity. `place` names its cluster, or a fake such as `cloud`."""
 
     place: str
+    group: str
     kind: str
+    namespace: str
     name: str
 
+    @property
+    def is_event(self) -> bool:
+        return (self.group, self.kind) == (EVENT.group, EVENT.name)
+
+    @property
+    def is_lease(self) -> bool:
+        return (self.group, self.kind) == (LEASE.group, LEASE.name)
+
     def __str__(self) -> str:
-        return f"{self.kind} {self.name}" + ("" if self.place == "cluster" else f" ({self.place})")
+        elsewhere = self.namespace and not is_scenario_namespace(self.namespace)
+        name = f"{self.namespace}/{self.name}" if elsewhere else self.name
+        return f"{self.kind} {name}" + ("" if self.place == MAIN_CLUSTER else f" ({self.place})")
 
 
 @dataclass
 class Entry:
     index: int = field(default=-1, init=False)
     seconds: float = field(default=0.0, init=False)
+    canary: bool = field(default=False, init=False)
 
 
 @dataclass
@@ -67,7 +82,7 @@ class Revision(Entry):
     def __str__(self) -> str:
         if self.deleted:
             return f"{self.key} is gone"
-        if self.key.kind == "Event":
+        if self.key.is_event:
             about = self.object.get("involvedObject", {})
             said = f"{self.object.get('reason')}: {self.object.get('message')}"
             return f"event on {about.get('kind')} {about.get('name')}: {said}"
@@ -94,10 +109,24 @@ class Write(Entry):
     message: str = ""
     resource_version: str = ""
     fault: str = ""  # the fault that the harness injected, if any
+    kind: str = ""  # from discovery, unless the resource is not served
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def key(self) -> Key:
+        return Key(self.place, self.group, self.kind or self.resource, self.namespace, self.name)
+
+    @property
+    def renews_a_lease(self) -> bool:
+        """That goes on for ever, so it does not tell what a subject is doing."""
+        return (self.group, self.resource) == (LEASE.group, LEASE.plural) and self.verb in ("update", "patch")
 
     @property
     def may_create(self) -> bool:
-        return (self.verb == "create" or self.fields == "apply") and not self.subresource
+        return (self.verb in ("create", "update") or self.fields == "apply") and not self.subresource
 
     @property
     def refused(self) -> bool:
@@ -122,14 +151,3 @@ class Call(Entry):
     def __str__(self) -> str:
         said = f"{self.place}: {self.method} for {self.about} {self.phase}"
         return said + (f" ({self.detail})" if self.detail else "")
-
-
-def is_canary(entry: Entry) -> bool:
-    match entry:
-        case Revision():
-            return CANARY_PREFIX in entry.key.name
-        case Write():
-            return CANARY_PREFIX in entry.name
-        case Call():
-            return CANARY_PREFIX in entry.about.name
-    return False

@@ -6,14 +6,21 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
 
-from lastrites.history.entries import Entry, Key, Log, Revision, Step, is_canary
+from lastrites.history.canaries import Canaries
+from lastrites.history.claims import Claims
+from lastrites.history.entries import Entry, Key, Log, Revision, Step, Write
+from lastrites.history.heartbeats import Heartbeats
+from lastrites.history.logs import Logs
 
 
 class History:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.listeners: list[Callable[[Entry], None]] = []
+        self.canaries, self.claims, self.logs = Canaries(), Claims(), Logs()
+        self.heartbeats: Heartbeats | None = None  # for a subject that may have one
         self.recreated: set[Key] = set()  # by an injected fault, so that handles follow the new object
+        self.cursor = 0  # the moment from which the next `eventually` looks
         self._began = self._last_activity = time.monotonic()
         self._changed = threading.Condition()
         self._revisions: dict[Key, list[Revision]] = defaultdict(list)
@@ -28,16 +35,32 @@ class History:
         return time.monotonic() - self._last_activity
 
     def record(self, entry: Entry) -> None:
+        if not isinstance(entry, Log) or self.logs.add(entry):
+            self._append(entry)
+
+    def keep_logged(self, actor: str, matches: Callable[[str], object], times: int) -> None:
+        """See to it that so many such lines are here, although most of a long log is not."""
+        for line in self.logs.search(actor, matches, times):
+            self._append(line)
+
+    def _append(self, entry: Entry) -> None:
         with self._changed:
             entry.index, entry.seconds = self.now, time.monotonic() - self._began
             if isinstance(entry, Revision):
+                self.canaries.learn(entry)
                 self._revisions[entry.key].append(entry)
-            if not isinstance(entry, Log | Step) and not is_canary(entry):
+            entry.canary = self.canaries.include(entry)
+            if not (isinstance(entry, Log | Step) or entry.canary or self._is_routine(entry)):
                 self._last_activity = time.monotonic()
             self.entries.append(entry)
             self._changed.notify_all()
         for listener in self.listeners:
             listener(entry)
+
+    def act(self, entry: Entry) -> None:
+        """Record something that the scenario does. Later waits look only at what follows."""
+        self.record(entry)
+        self.cursor = entry.index + 1
 
     def wait_past(self, moment: int, seconds: float) -> None:
         with self._changed:
@@ -56,13 +79,9 @@ class History:
         with self._changed:
             return [revisions[-1] for revisions in self._revisions.values()]
 
-
-class Tap:
-    """Lets parts that outlast a scenario record into whichever history is current."""
-
-    def __init__(self) -> None:
-        self.history: History | None = None
-
-    def record(self, entry: Entry) -> None:
-        if history := self.history:
-            history.record(entry)
+    def _is_routine(self, entry: Entry) -> bool:
+        if isinstance(entry, Revision) and entry.key.is_lease:
+            return not entry.deleted and len(self._revisions[entry.key]) > 1
+        if isinstance(entry, Write) and entry.renews_a_lease:
+            return True
+        return self.heartbeats is not None and self.heartbeats.include(entry)

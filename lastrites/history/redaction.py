@@ -2,14 +2,29 @@
 
 import base64
 import contextlib
+import html
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from itertools import pairwise
 from typing import Any
+from urllib.parse import quote, quote_plus
 
 from lastrites.host.keys import TOKEN_PREFIX
 from lastrites.kube.kinds import Json
 
 MASK = "[redacted]"
+
+# How the name of a secret ends. In an object, `secret` and `credentials` mostly refer to another object.
+_SECRET_WORD = r"pass(?:word|wd|phrase)|token|(?:api|access|secret|private)[-_]?key|client[-_]?secret"
+_SECRET_FIELD = re.compile(rf"(?:{_SECRET_WORD})$", re.IGNORECASE)
+_SETTING_WORD = rf"(?i:{_SECRET_WORD}|secret|credentials?|[-_.]pass)"
+_SECRET_SETTING = re.compile(rf"{_SETTING_WORD}$")
+_SECRET_FLAG = re.compile(
+    rf"(-(?<![\w-]-)-?[\w.-]{{0,60}}?{_SETTING_WORD}[= ])('[^']*'|\"[^\"]*\"|(?!-)[^\s'\"]+)"
+)
+_URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)([^\s/@]+)(?=@)")
 
 _SHAPES = re.compile(
     rf"{TOKEN_PREFIX}[0-9a-f]+"
@@ -18,6 +33,8 @@ _SHAPES = re.compile(
     r"|(?<=[Bb]earer )[\w.~+/=-]{8,}",
     re.DOTALL,
 )
+_SIGNS_OF_SHAPES = (TOKEN_PREFIX, "-----BEGIN", "eyJ", "earer ")  # far quicker to look for in a long log
+_LONGEST_REMEMBERED = 256
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _SHORTEST_SECRET = 6  # anything shorter would also match ordinary words
 
@@ -27,34 +44,43 @@ class Redactor:
 
     def __init__(self) -> None:
         self._fields: dict[str, tuple[str, ...]] = {"Secret": ("data", "stringData")}
-        self._values: set[str] = set()
-        self._pattern: re.Pattern[str] | None = None
+        self._known: set[str] = set()
+        self._values: frozenset[str] = frozenset()  # each in every form
 
     def hide_fields(self, kind: str, *fields: str) -> None:
         self._fields[kind] = fields
 
     def hide_value(self, value: str) -> None:
-        if len(value) >= _SHORTEST_SECRET and value not in self._values:
-            self._values.add(value)
-            self._pattern = None
+        if value not in self._known:
+            self._known.add(value)
+            # A log is recorded a line at a time, so a key's lines must be known one by one.
+            parts = {each.strip() for each in (value, *value.splitlines())}
+            long_enough = (each for each in parts if len(each) >= _SHORTEST_SECRET)
+            self._values |= {form for each in long_enough for form in _forms(each)}
 
     def learn(self, found: Json) -> None:
         for name in self._fields.get(found.get("kind", ""), ()):
             for value in _strings(found.get(name)):
                 self.hide_value(value)
                 with contextlib.suppress(ValueError):
-                    decoded = base64.b64decode(value, validate=True).decode()
-                    # A log is recorded a line at a time, so a key's lines must be known one by one.
-                    for part in (decoded, *decoded.splitlines()):
-                        self.hide_value(part.strip())
+                    self.hide_value(base64.b64decode(value, validate=True).decode())
+        for value in _secret_looking([each for name, each in found.items() if name != "metadata"]):
+            self.hide_value(value)
+
+    def learn_command(self, words: Iterable[str], env: Mapping[str, str]) -> None:
+        settings = [{"name": name, "value": value} for name, value in env.items()]
+        for value in _secret_looking([list(words), settings]):
+            self.hide_value(value)
+
+    def words(self, words: Iterable[str]) -> list[str]:
+        """Those of a command, in which a flag's value may be the next word."""
+        return [
+            MASK if _is_secret_flag(before, word) else self.text(word)
+            for before, word in pairwise(["", *words])
+        ]
 
     def text(self, text: str) -> str:
-        if self._values:
-            self._pattern = self._pattern or re.compile(
-                "|".join(map(re.escape, sorted(self._values, key=len, reverse=True)))
-            )
-            text = self._pattern.sub(MASK, text)
-        return _SHAPES.sub(MASK, text)
+        return (_masked_again if len(text) < _LONGEST_REMEMBERED else _masked)(text, self._values)
 
     def object(self, found: Json) -> Json:
         secret = self._fields.get(found.get("kind", ""), ())
@@ -69,6 +95,67 @@ class Redactor:
         if isinstance(value, list):
             return [self._scrub(each) for each in value]
         return self.text(value) if isinstance(value, str) else value
+
+
+def _masked(text: str, values: frozenset[str]) -> str:
+    for value in sorted(filter(text.__contains__, values), key=len, reverse=True):
+        text = text.replace(value, MASK)
+    if any(map(text.__contains__, _SIGNS_OF_SHAPES)):
+        text = _SHAPES.sub(MASK, text)
+    return _URL_PASSWORD.sub(_mask_value, _SECRET_FLAG.sub(_mask_value, text))
+
+
+def _mask_value(found: re.Match[str]) -> str:
+    return found[1] + MASK
+
+
+# An object's revisions repeat most of its strings.
+_masked_again = lru_cache(maxsize=4096)(_masked)
+
+
+def _forms(value: str) -> set[str]:
+    """As it looks once a program has put it into JSON, YAML, a URL or a log."""
+
+    def quoted(text: str) -> set[str]:
+        in_json = {json.dumps(text, ensure_ascii=each)[1:-1] for each in (True, False)}
+        from_go = {re.sub("[<>&]", lambda it: f"\\u{ord(it[0]):04x}", each) for each in in_json}
+        return {text, *in_json, *from_go, repr(text)[1:-1], ascii(text)[1:-1], text.replace("'", "''")}
+
+    raw = value.encode(errors="replace")
+    encoded = {repr(raw)[2:-1], quote(raw), quote(raw, safe=""), quote_plus(raw), html.escape(value)}
+    twice = {each for once in quoted(value) for each in quoted(once)}  # such as JSON in a JSON log
+    return {*twice, *encoded, base64.b64encode(raw).decode()}
+
+
+def _secret_looking(value: Any) -> Iterator[str]:
+    """The values of fields, variables and flags whose names say that they are secret."""
+    if isinstance(value, dict):
+        if isinstance(value.get("value"), str) and _SECRET_SETTING.search(str(value.get("name"))):
+            yield value["value"]
+        for name, each in value.items():
+            if isinstance(each, str) and _SECRET_FIELD.search(str(name)):
+                yield each
+            yield from _secret_looking(each)
+    elif isinstance(value, list):
+        for before, each in pairwise(["", *value]):
+            if isinstance(before, str) and isinstance(each, str):
+                flag, equals, given = each.partition("=")
+                if _is_secret_flag(before, each):
+                    yield each
+                elif equals and _is_secret_flag(flag, given):
+                    yield given
+            yield from _secret_looking(each)
+    elif isinstance(value, str) and "://" in value:
+        yield from (each[2] for each in _URL_PASSWORD.finditer(value))
+
+
+def _is_secret_flag(flag: str, value: str) -> bool:
+    return (
+        flag.startswith("-")
+        and "=" not in flag
+        and not value.startswith("--")
+        and bool(_SECRET_SETTING.search(flag))
+    )
 
 
 def _strings(value: Any) -> Iterator[str]:

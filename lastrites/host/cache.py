@@ -13,10 +13,11 @@ import filelock
 import platformdirs
 
 from lastrites.errors import LastritesError
-from lastrites.host import occupancy, progress
+from lastrites.host import background, occupancy, progress
 
 _INVENTORY = ".inventory.json"
 _TAG = ".lastrites"
+_VERSION = "version"
 
 
 def root() -> Path:
@@ -63,8 +64,23 @@ def cached(name: str, doing: str, make: Callable[[Path], None]) -> Path:
     return folder
 
 
+def remembered(name: str, doing: str, look_up: Callable[[], str]) -> str:
+    """A version that is looked up once, so that a warm run needs no network."""
+
+    def note(draft: Path) -> None:
+        (draft / _VERSION).write_text(look_up())
+
+    return (cached(name, doing, note) / _VERSION).read_text()
+
+
+def recall(name: str) -> str | None:
+    """What `remembered` has found, if it has been asked."""
+    return (entry(name) / _VERSION).read_text() if is_whole(entry(name)) else None
+
+
 def refreshed(name: str, doing: str, update: Callable[[Path], None]) -> Path:
     """An entry that `update` brings up to date in place, each time. After any failure it starts empty."""
+    background.slow_work()
     folder = entry(name)
     with locked(name, doing), progress.working(doing):
         if not is_whole(folder):
@@ -107,6 +123,7 @@ def locked(name: str, doing: str) -> Iterator[None]:
         try:
             lock.acquire(timeout=0)
         except filelock.Timeout:
+            background.slow_work()
             with progress.working(f"waiting for another worker or run that is {doing}"):
                 lock.acquire()
         try:

@@ -1,6 +1,7 @@
 """Programs from conda-forge, installed into the cache by py-rattler so that users need no conda."""
 
 import asyncio
+import re
 import shutil
 from collections.abc import Coroutine
 from dataclasses import dataclass
@@ -10,10 +11,16 @@ from typing import Any, TypeVar
 from packaging.version import Version
 
 from lastrites.errors import BadInput, LastritesError
-from lastrites.host import cache
+from lastrites.host import cache, mirror
+from lastrites.versions import in_series
 
-_CHANNEL = "conda-forge"
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|/t/[^/\s]+")  # in a mirror's URL
+_INDEX = "conda/index"
 T = TypeVar("T")
+
+
+class NotOffered(BadInput):
+    """conda-forge answered, and has no such package that installs on this platform."""
 
 
 @dataclass(frozen=True)
@@ -42,46 +49,54 @@ def install_exactly(name: str, version: str) -> Package:
 def resolve(name: str, series: str = "") -> str:
     """The newest version within the series. The answer is cached, so that a warm run needs no network."""
 
-    def look_up(draft: Path) -> None:
+    def look_up() -> str:
         offered = versions(name)
-        fitting = [each for each in offered if not series or f"{each}.".startswith(f"{series}.")]
+        fitting = [each for each in offered if not series or in_series(each, series)]
         if not fitting:
             newest = ", ".join(offered[-12:]) or "nothing for this platform"
-            raise BadInput(f"{_CHANNEL} has no {name} {series}. It has: {newest}")
-        (draft / "version").write_text(fitting[-1])
+            raise NotOffered(f"{mirror.CHANNEL} has no {name} {series}".strip() + f". It has: {newest}")
+        return fitting[-1]
 
     if cache.is_whole(cache.entry(f"conda/{name}-{series}")):
         return series
-    answer = cache.cached(f"conda/newest-{name}-{series}", f"looking up {name} {series}".strip(), look_up)
-    return (answer / "version").read_text()
+    return cache.remembered(f"conda/newest-{name}-{series}", f"looking up {name} {series}".strip(), look_up)
 
 
-def versions(name: str) -> list[str]:
-    """Every version on offer for this platform, oldest first."""
-    return sorted(_run(f"looking up {name}", _versions(name)), key=Version)
+def versions(name: str, index: Path | None = None) -> list[str]:
+    """Every version on offer for this platform, oldest first. `index` keeps the channel's listing."""
+    return sorted(_run(f"looking up {name}", _versions(name, index or cache.entry(_INDEX))), key=Version)
 
 
 def _run(doing: str, work: Coroutine[Any, Any, T]) -> T:
+    from rattler.exceptions import SolverError
+
     try:
         return asyncio.run(work)
+    except SolverError as error:
+        raise NotOffered(f"{doing} from {mirror.CHANNEL} failed: {error}".strip()) from error
+    except LastritesError:
+        raise
     except Exception as error:  # rattler's errors share no base class
-        raise LastritesError(f"{doing} from {_CHANNEL} failed: {error}") from error
+        reason = _CREDENTIALS.sub("", str(error))
+        raise LastritesError(f"{doing} from {mirror.CHANNEL} failed: {reason}") from None
 
 
-async def _versions(name: str) -> set[str]:
+async def _versions(name: str, index: Path) -> set[str]:
     import rattler
 
-    gateway = rattler.Gateway(cache_dir=cache.entry("conda/index"))
-    found = await gateway.query([_CHANNEL], [rattler.Subdir.current()], [name], recursive=False)
+    gateway = rattler.Gateway(cache_dir=index)
+    # Every channel has noarch. Without it, a wrong address would pass for a platform that has no packages.
+    platforms = [rattler.Subdir.current(), rattler.Subdir("noarch")]
+    found = await gateway.query([mirror.channel()], platforms, [name], recursive=False)
     return {str(record.version) for records in found for record in records}
 
 
 async def _install(spec: str, draft: Path, final: Path) -> None:
     import rattler
 
-    gateway = rattler.Gateway(cache_dir=cache.entry("conda/index"))
+    gateway = rattler.Gateway(cache_dir=cache.entry(_INDEX))
     records = await rattler.solve(
-        [_CHANNEL], [spec], gateway=gateway, virtual_packages=rattler.VirtualPackage.detect()
+        [mirror.channel()], [spec], gateway=gateway, virtual_packages=rattler.VirtualPackage.detect()
     )
     # Installed files are hard links into rattler's own cache. Keeping that would keep their damage too.
     downloads = draft / "downloads"

@@ -7,20 +7,25 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
 from lastrites.errors import BadInput, BuildFailed, LastritesError
-from lastrites.host import cache, conda
+from lastrites.host import background, cache, conda
 from lastrites.host.process import Process
 from lastrites.host.workspace import Workspace
+from lastrites.versions import nearest_versions
 
 MINIMUM = "1.26.0"
 PACKAGE = "go-nocgo"
-BUILD_FLAGS = ("-trimpath", "-buildvcs=false", "-gcflags=all=-dwarf=false", "-ldflags=-s -w")
+# Leaving out inlining (-l) and debug data shortens a build by more than it slows a test.
+BUILD_FLAGS = ("-trimpath", "-buildvcs=false", "-gcflags=all=-l -dwarf=false", "-ldflags=-s -w")
+# The compiler spends a quarter of its time collecting garbage. The limit keeps the linker's memory in bounds.
+_LAZY_COLLECTOR = {"GOGC": "400", "GOMEMLIMIT": "2GiB"}
+_NICENESS = 10
 _MACHINE_TROUBLE = re.compile(
     r".*(no space left on device|disk quota exceeded|dial tcp|proxyconnect|signal: killed).*", re.IGNORECASE
 )
@@ -69,12 +74,15 @@ def run(*args: str, cwd: Path, failure: type[LastritesError] = LastritesError, d
 def _attempt(go: Path, args: tuple[str, ...], cwd: Path) -> tuple[str, int]:
     # An ambient GOROOT may belong to another Go, and an ambient target to another machine.
     env = {name: value for name, value in os.environ.items() if name not in ("GOROOT", "GOOS", "GOARCH")}
-    env |= {"CGO_ENABLED": "0", "GOWORK": "off"}
+    env = _LAZY_COLLECTOR | env | {"CGO_ENABLED": "0", "GOWORK": "off"}
     lines: list[str] = []
     with closing(Workspace()) as scratch:  # a killed Go would leave its own, which is large
         env.setdefault("GOTMPDIR", str(scratch.path))
         process = Process("go", [go, *args], cwd=cwd, env=env, on_line=lines.append)
         try:
+            if background.is_here():
+                with suppress(OSError):  # it has ended, or is nicer already
+                    os.setpriority(os.PRIO_PGRP, process.pid, _NICENESS)
             code = process.wait()
         finally:
             process.kill()
@@ -99,8 +107,7 @@ def download(module: str, version: str) -> Path:
     """The folder that holds a release's source."""
     served = releases(module)
     if version not in served:
-        below = [each for each in served if Version(each) < Version(version)]
-        nearest = below[-5:] + served[len(below) :][:5]
+        nearest = nearest_versions(served, version)
         raise BadInput(f"{module} has no release {version}. The nearest are: {', '.join(nearest) or 'none'}")
     doing = f"downloading {module} {version}"
     answer = run("mod", "download", "-json", f"{module}@{version}", cwd=Path("/"), doing=doing)
@@ -125,9 +132,20 @@ def write_module(folder: Path, require: str, version: str, replace: dict[str, st
     (folder / "go.sum").unlink(missing_ok=True)
 
 
-def build(what: str, package: str, module: Path, output: Path, *, resolve: bool = True) -> None:
+def build(
+    what: str,
+    package: str,
+    module: Path,
+    output: Path,
+    *,
+    resolve: bool = True,
+    variables: Mapping[str, str] | None = None,
+) -> None:
     """Compile. `resolve` lets Go complete go.mod, which must never happen in a user's folder."""
-    args = ["build", *(["-mod=mod"] if resolve else []), *BUILD_FLAGS, "-o", str(output), package]
+    background.slow_work()
+    stamps = "".join(f" -X {name}={value}" for name, value in (variables or {}).items())
+    flags = [flag + stamps if flag.startswith("-ldflags") else flag for flag in BUILD_FLAGS]
+    args = ["build", *(["-mod=mod"] if resolve else []), *flags, "-o", str(output), package]
     run(*args, cwd=module, failure=BuildFailed, doing=f"building {what}")
 
 

@@ -20,15 +20,19 @@ def new_token() -> str:
 class Authority:
     def __init__(self) -> None:
         self._ca = trustme.CA(organization_name="lastrites")
-        self.bundle = base64.b64encode(self._ca.cert_pem.bytes()).decode()
+        self.pem = self._ca.cert_pem.bytes()
+        self.bundle = base64.b64encode(self.pem).decode()
+
+    def certify(self, *names: str) -> tuple[bytes, bytes]:
+        """A certificate for a server or a client with these names, and its key."""
+        leaf = self._ca.issue_cert(*names, common_name=names[0][:64])
+        return leaf.cert_chain_pems[0].bytes(), leaf.private_key_pem.bytes()
 
     def issue(self, folder: Path, *hosts: str) -> tuple[Path, Path]:
-        """Write tls.crt and tls.key for a server on loopback and these hosts."""
-        leaf = self._ca.issue_cert("127.0.0.1", "localhost", *hosts)
-        return (
-            write_private(folder / "tls.crt", leaf.cert_chain_pems[0].bytes()),
-            write_private(folder / "tls.key", leaf.private_key_pem.bytes()),
-        )
+        """Write ca.crt, and tls.crt and tls.key for a server on loopback and these hosts."""
+        certificate, key = self.certify("localhost", "127.0.0.1", *hosts)
+        write_private(folder / "ca.crt", self.pem)
+        return write_private(folder / "tls.crt", certificate), write_private(folder / "tls.key", key)
 
     def server_context(self) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

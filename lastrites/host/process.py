@@ -16,6 +16,7 @@ from lastrites.host import reaper, workspace
 # The child signs in with the reaper itself, so there is no instant at which it runs unknown to it.
 _SIGN_IN = 'echo "+$$" >&0; exec "$@" </dev/null'
 _TAIL_LINES = 20
+_LONGEST_LINE = 2**20  # a longer one arrives in pieces
 
 
 class Crashed(LastritesError):
@@ -71,7 +72,7 @@ class Process:
         shown = lines[causes[-1] :][:_TAIL_LINES] if causes else lines[-_TAIL_LINES:]
         if not shown:
             return "Its log is empty."
-        return "\n".join(["The end of its log:", *(f"  {line[:500]}" for line in shown)])
+        return "\n".join(["The end of its log:", *(f"  {line}" for line in shown)])
 
     def wait_until(self, ready: Callable[[], object], seconds: float, goal: str) -> None:
         def ready_and_alive() -> object:
@@ -99,7 +100,7 @@ class Process:
     def _read(self, on_line: Callable[[str], object]) -> None:
         assert self._child.stdout
         with self._child.stdout as output:
-            for raw in output:
+            while raw := output.readline(_LONGEST_LINE):
                 line = raw.decode(errors="replace").rstrip("\r\n")
-                self._last_lines.append(line)
+                self._last_lines.append(line[:500])
                 on_line(line)

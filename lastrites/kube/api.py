@@ -2,12 +2,14 @@
 
 import copy
 import json
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode, urlsplit
 
 import urllib3
+from urllib3.contrib.socks import SOCKSProxyManager
 
 from lastrites import timeouts
 from lastrites.errors import LastritesError
@@ -18,6 +20,10 @@ OnWrite = Callable[[str, str, int, bytes, bytes], None]  # method, URL, status, 
 
 MERGE_PATCH = "application/merge-patch+json"
 _PAGE = 500
+_ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+_MOST_RETRIES, _LONGEST_PAUSE = 5, 60.0
+# What an API server says while a cache fills or it starts. It asks for seconds, and needs far less.
+_WARMING_UP = (b"storage is (re)initializing", b"before all known HTTP paths have been installed")
 
 
 class Unreachable(LastritesError):
@@ -48,10 +54,7 @@ class Api:
         self._on_write: OnWrite | None = None
         self._recover: Callable[[], bool] = lambda: False
         self._kinds: dict[str, list[Kind]] = {}
-        secure: dict[str, Any] = {"ssl_context": connection.tls, "server_hostname": connection.server_name}
-        self._pool = urllib3.PoolManager(
-            maxsize=32, retries=False, cert_reqs=connection.tls.verify_mode, **secure
-        )
+        self._pool = _pool(connection)
 
     def acting_as(self, agent: str, on_write: OnWrite, recover: Callable[[], bool] = lambda: False) -> "Api":
         """The same connections under another name, with each write reported.
@@ -82,16 +85,26 @@ class Api:
 
     def snapshot(self, kind: Kind, namespace: str = "", **query: str) -> tuple[list[Json], str]:
         """Every object, and the resourceVersion from which a watch carries on."""
-        items: list[Json] = []
-        query["limit"] = str(_PAGE)
+        pages = list(self._pages(kind, namespace, query))
+        head = {"apiVersion": kind.api_version, "kind": kind.name}
+        items = [head | each for page in pages for each in page.get("items") or []]
+        return items, pages[-1]["metadata"].get("resourceVersion", "")
+
+    def stream(self, kind: Kind, namespace: str = "", *, whole: bool = False, **query: str) -> Iterator[Json]:
+        """Every object, with one page in memory at a time, and only its metadata unless `whole`."""
+        for page in self._pages(kind, namespace, query, {} if whole else {"Accept": _ONLY_METADATA}):
+            yield from page.get("items") or []
+
+    def _pages(
+        self, kind: Kind, namespace: str, query: dict[str, str], headers: Mapping[str, str] | None = None
+    ) -> Iterator[Json]:
+        query = query | {"limit": str(_PAGE)}
         while True:
-            page = self.request("GET", kind.path(namespace), query=query)
-            items += (
-                {"apiVersion": kind.api_version, "kind": kind.name, **each} for each in page["items"] or []
-            )
-            if not page["metadata"].get("continue"):
-                return items, page["metadata"].get("resourceVersion", "")
-            query["continue"] = page["metadata"]["continue"]
+            page = self.request("GET", kind.path(namespace), query=query, headers=headers)
+            yield page
+            query["continue"] = page.get("metadata", {}).get("continue")
+            if not query["continue"]:
+                return
 
     def create(self, manifest: Json, **query: str) -> Json:
         path = self.kind_of(manifest).path(manifest["metadata"].get("namespace", ""))
@@ -152,25 +165,12 @@ class Api:
     ) -> urllib3.BaseHTTPResponse:
         url = f"{path}?{urlencode(query)}" if query else path
         sent = b"" if body is None else json.dumps(body).encode()
-        patience = timeouts.scaled(timeouts.REQUEST)
-        usual = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self._agent}
-        try:
-            response = self._pool.request(
-                method,
-                self.connection.server + url,
-                body=sent or None,
-                headers={**usual, **self.connection.headers(), **(headers or {})},
-                timeout=urllib3.Timeout(connect=patience, read=None if stream else patience),
-                # Only "come back later" is repeated: a new kind's cache answers so while it fills.
-                retries=_WhenAskedTo(total=None, connect=0, read=0, other=0, status=5, raise_on_status=False),
-                redirect=False,
-                preload_content=not stream,
-            )
-        except urllib3.exceptions.HTTPError as error:
-            cause = getattr(error, "reason", None) or error
-            raise Unreachable(
-                f"the API server at {self.connection.server} did not answer: {cause}"
-            ) from error
+        for attempt in range(_MOST_RETRIES + 1):
+            response = self._send_once(method, url, sent, headers or {}, stream)
+            pause = self._pause_asked_for(response, attempt)
+            if pause is None or attempt == _MOST_RETRIES or pause > timeouts.scaled(_LONGEST_PAUSE):
+                break
+            time.sleep(pause)
         if method != "GET" and self._on_write:
             self._on_write(method, url, response.status, sent, response.data)
         if response.status == 500 and self._recover():
@@ -179,13 +179,59 @@ class Api:
             raise Refused(f"{method} {path}", response.status, _message(response.data))
         return response
 
+    def _send_once(
+        self, method: str, url: str, body: bytes, headers: Mapping[str, str], stream: bool
+    ) -> urllib3.BaseHTTPResponse:
+        patience = timeouts.scaled(timeouts.REQUEST)
+        usual = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self._agent}
+        if self.connection.compress and not stream:
+            usual["Accept-Encoding"] = "gzip"
+        every = self.connection.headers()
+        every.update({**usual, **headers})
+        try:
+            return self._pool.request(
+                method,
+                self.connection.server + url,
+                body=body or None,
+                headers=every,
+                timeout=urllib3.Timeout(connect=patience, read=None if stream else patience),
+                redirect=False,
+                preload_content=not stream,
+            )
+        except urllib3.exceptions.HTTPError as error:
+            cause = getattr(error, "reason", None) or error
+            route = " by way of its proxy-url" if self.connection.proxy else ""
+            raise Unreachable(
+                f"the API server at {self.connection.server} did not answer{route}: {cause}"
+            ) from error
 
-class _WhenAskedTo(urllib3.Retry):
-    def is_retry(self, method: str, status_code: int, has_retry_after: bool = False) -> bool:
-        return status_code == 429
+    def _pause_asked_for(self, response: urllib3.BaseHTTPResponse, attempt: int) -> float | None:
+        """Only "come back later" is repeated."""
+        asked = response.headers.get("Retry-After")
+        if response.status != 429 and not (response.status == 503 and asked):
+            return None
+        is_local = urlsplit(self.connection.server).hostname == "127.0.0.1"
+        if asked and not (is_local and any(each in response.data for each in _WARMING_UP)):
+            with suppress(urllib3.exceptions.InvalidHeader):
+                return urllib3.Retry().parse_retry_after(asked)
+        return 0.15 * 3.0**attempt
 
-    def get_retry_after(self, response: urllib3.BaseHTTPResponse) -> float | None:
-        return 0.05 * 3.0 ** len(self.history)  # the server always says 1 s, and is usually ready far sooner
+
+def _pool(connection: Connection) -> urllib3.PoolManager:
+    options: dict[str, Any] = {"maxsize": 32, "retries": False, "cert_reqs": connection.tls.verify_mode}
+    options |= {"ssl_context": connection.tls, "server_hostname": connection.server_name}
+    if not connection.proxy:
+        return urllib3.PoolManager(**options)
+    proxy = urlsplit(connection.proxy)
+    address = proxy.netloc.rpartition("@")[2]  # errors quote it, so without the password
+    user, password = unquote(proxy.username or ""), unquote(proxy.password or "")
+    if proxy.scheme == "socks5":
+        # As for kubectl, the proxy resolves the server's name.
+        return SOCKSProxyManager(f"socks5h://{address}", user or None, password or None, **options)
+    sign_in = urllib3.make_headers(proxy_basic_auth=f"{user}:{password}") if user else None
+    return urllib3.ProxyManager(
+        f"{proxy.scheme}://{address}", proxy_headers=sign_in, proxy_ssl_context=connection.tls, **options
+    )
 
 
 def _message(body: bytes) -> str:

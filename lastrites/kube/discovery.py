@@ -8,13 +8,14 @@ from dataclasses import dataclass
 
 from lastrites.errors import BadInput
 from lastrites.kube.api import Api, Refused, Unreachable
-from lastrites.kube.kinds import Json, Kind, group_path
+from lastrites.kube.kinds import Json, Kind, dig, group_path
 
 PARALLEL_REQUESTS = 8
 FAILURES = (Refused, Unreachable, json.JSONDecodeError)
 
-_PAGE = 500
-_ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+_AGGREGATED = {
+    "Accept": "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,12 @@ class _Served:
     short_names: tuple[str, ...]
     stored: bool  # unlike reviews and metrics, its objects can be listed and deleted
 
+    @classmethod
+    def of(cls, kind: Kind, singular: str | None, resource: Json) -> "_Served":
+        names = (kind.plural, kind.name.lower(), singular or kind.plural)
+        stored = {"list", "delete"} <= set(resource.get("verbs") or ())
+        return cls(kind, names, tuple(resource.get("shortNames") or ()), stored)
+
 
 class Discovery:
     """A group that does not answer is noted in `broken`, and spoils nothing else."""
@@ -31,12 +38,11 @@ class Discovery:
     def __init__(self, api: Api) -> None:
         self._api = api
         self.broken: dict[str, str] = {}  # the reason, by API version
-        api_versions = ["v1"]
-        for group in api.request("GET", "/apis").get("groups") or []:
-            versions = [group.get("preferredVersion"), *group["versions"]]
-            api_versions += dict.fromkeys(each["groupVersion"] for each in versions if each)
+        versions = dict(each for path in ("/api", "/apis") for each in self._versions(path))
+        unlisted = [name for name, served in versions.items() if served is None]
         with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
-            self._served = [each for found in pool.map(self._resources, api_versions) for each in found]
+            versions |= zip(unlisted, pool.map(self._resources, unlisted), strict=True)
+        self._served = [each for served in versions.values() for each in served or []]
         self._kinds: dict[tuple[str, str], Kind] = {}
         for each in self._served:
             self._kinds.setdefault((each.kind.group, each.kind.name), each.kind)
@@ -46,6 +52,11 @@ class Discovery:
         """Each in one version only, and without Events."""
         stored = (each.kind for each in self._served if each.stored and each.kind.plural != "events")
         return [kind for kind in stored if self.kind(kind.group, kind.name) == kind]
+
+    @property
+    def served_kinds(self) -> list[Kind]:
+        """In every version, the preferred one first."""
+        return [each.kind for each in self._served]
 
     def kind(self, group: str, name: str) -> Kind | None:
         return self._kinds.get((group, name))
@@ -58,13 +69,46 @@ class Discovery:
         matches += [each.kind for each in served if name in each.short_names]
         if matches:
             matches.sort(key=lambda kind: bool(qualifier) and kind.group != qualifier)
-            return list(dict.fromkeys(self._kinds[kind.group, kind.name] for kind in matches))
+            preferred = (
+                kind if _names_version(kind, qualifier) else self._kinds[kind.group, kind.name]
+                for kind in matches
+            )
+            return list(dict.fromkeys(preferred))
         known = {each for served in self._served for each in served.names}
         guess = "".join(
             f" Did you mean {each}?" for each in difflib.get_close_matches(name, known - {name}, 1)
         )
         broken = f" These API groups did not answer: {', '.join(self.broken)}." if self.broken else ""
         raise BadInput(f"the cluster has no kind {text!r}.{guess}{broken}")
+
+    def _versions(self, path: str) -> Iterator[tuple[str, list[_Served] | None]]:
+        """Preferred versions first, each with its kinds if aggregated discovery has them."""
+        answer = self._api.request("GET", path, headers=_AGGREGATED)
+        for group in answer.get("items") or []:
+            for version in group.get("versions") or []:
+                name = f"{dig(group, 'metadata', 'name') or ''}/{version['version']}".lstrip("/")
+                resources = (
+                    each for each in version.get("resources") or [] if dig(each, "responseKind", "kind")
+                )
+                served = [
+                    _Served.of(
+                        Kind(
+                            name,
+                            each["responseKind"]["kind"],
+                            each["resource"],
+                            each["scope"] == "Namespaced",
+                        ),
+                        each.get("singularResource"),
+                        each,
+                    )
+                    for each in resources
+                ]
+                yield name, None if version.get("freshness") == "Stale" else served
+        # Before Kubernetes 1.30, each version must be asked.
+        yield from ((name, None) for name in answer.get("versions") or [])
+        for group in answer.get("groups") or []:
+            versions = [group.get("preferredVersion"), *group["versions"]]
+            yield from ((each["groupVersion"], None) for each in versions if each)
 
     def _resources(self, api_version: str) -> list[_Served]:
         try:
@@ -73,27 +117,14 @@ class Discovery:
             self.broken[api_version] = reason(failure)
             return []
         return [
-            _Served(
+            _Served.of(
                 Kind(api_version, each["kind"], each["name"], each["namespaced"]),
-                (each["name"], each["kind"].lower(), each.get("singularName") or each["name"]),
-                tuple(each.get("shortNames") or ()),
-                stored={"list", "delete"} <= set(each.get("verbs") or ()),
+                each.get("singularName"),
+                each,
             )
             for each in resources
             if "/" not in each["name"]
         ]
-
-
-def stream(api: Api, kind: Kind, namespace: str = "", *, whole: bool = False, **query: str) -> Iterator[Json]:
-    """Every object, with one page in memory at a time, and only its metadata unless `whole`."""
-    query["limit"] = str(_PAGE)
-    headers = {} if whole else {"Accept": _ONLY_METADATA}
-    while True:
-        page = api.request("GET", kind.path(namespace), query=query, headers=headers)
-        yield from page.get("items") or []
-        query["continue"] = page.get("metadata", {}).get("continue")
-        if not query["continue"]:
-            return
 
 
 def reason(failure: Exception) -> str:
@@ -103,7 +134,10 @@ def reason(failure: Exception) -> str:
 
 
 def _qualifies(kind: Kind, qualifier: str) -> bool:
-    version = kind.api_version.rpartition("/")[2]
-    return f"{kind.group}.".startswith(f"{qualifier}." if qualifier else "") or (
-        qualifier == f"{version}.{kind.group}"
+    return f"{kind.group}.".startswith(f"{qualifier}." if qualifier else "") or _names_version(
+        kind, qualifier
     )
+
+
+def _names_version(kind: Kind, qualifier: str) -> bool:
+    return qualifier == f"{kind.api_version.rpartition('/')[2]}.{kind.group}"

@@ -1,70 +1,108 @@
-"""Finds the kubeconfig and the context that kubectl would use."""
+"""Finds the cluster and the user that kubectl would use."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
 
 from lastrites.errors import BadInput
-from lastrites.kube.connection import Connection, load_kubeconfig
 from lastrites.kube.kinds import Json, dig
-from lastrites.kube.manifests import read_documents
 
-# To ignore one of these would be to go by another route, or as another user, than the file says.
-_UNSUPPORTED = {"cluster": ("proxy-url",), "user": ("as", "as-groups", "as-uid")}
+SERVICE_ACCOUNT_FOLDER = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+
+
+class Entry(NamedTuple):
+    """A cluster, a user or a context, with the file that defines it."""
+
+    name: str
+    fields: Json
+    file: Path
+
+    def path(self, relative: Any) -> Path:
+        return self.file.absolute().parent / str(relative)
+
+    @property
+    def with_full_paths(self) -> Json:
+        return self.fields | {
+            name: str(self.path(self.fields[name])) for name in _FILE_FIELDS if self.fields.get(name)
+        }
 
 
 @dataclass(frozen=True)
 class Context:
-    name: str
+    name: str  # empty inside a Pod
     namespace: str
-    files: list[Path]
-
-    def connect(self, scratch: Path) -> Connection:
-        return load_kubeconfig(os.pathsep.join(map(str, self.files)), self.name, scratch)
+    cluster: Entry
+    user: Entry
 
 
-def find_context(kubeconfig: str | None = None, name: str | None = None) -> Context:
+def find_context(
+    kubeconfig: str | None = None, name: str | None = None, chosen_with: str = "--context"
+) -> Context:
     """Of several files, the first to say something wins. (The client library lets the last one win.)"""
-    configs = _read(kubeconfig)
-    where = ", ".join(map(str, configs))
-    name = name or next(filter(None, (each.get("current-context") for each in configs.values())), None)
-    contexts = _named(configs, "context")
-    if not isinstance(name, str) or name not in contexts:
-        problem = f"there is no context {name!r} in {where}" if name else f"{where} sets no current context"
-        raise BadInput(f"{problem}. Give one with --context: {', '.join(contexts) or 'it has none'}")
-    for part, fields in _UNSUPPORTED.items():
-        entry = _named(configs, part).get(str(contexts[name].get(part)), {})
-        if field := next((each for each in fields if entry.get(each)), None):
-            raise BadInput(
-                f"the context {name!r} uses `{field}`, which lastrites does not support. "
-                "Run `kubectl proxy`, and use a context whose server is that proxy"
-            )
-    return Context(name, str(contexts[name].get("namespace") or "default"), list(configs))
-
-
-def _read(kubeconfig: str | None) -> dict[Path, Json]:
-    if kubeconfig:
-        paths = present = [Path(kubeconfig).expanduser()]
-    else:
-        listed = filter(None, os.environ.get("KUBECONFIG", "").split(os.pathsep))
-        paths = [Path(each).expanduser() for each in listed] or [Path.home() / ".kube" / "config"]
-        present = [path for path in paths if path.exists()]
-    configs = {path: content for path in present for _, content in read_documents(path)[:1]}
-    for path, content in configs.items():
-        if not isinstance(content, dict):
-            raise BadInput(f"{path} is not a kubeconfig")
+    paths = _paths(kubeconfig)
+    configs = {path: config for path in paths if (kubeconfig or path.exists()) and (config := read(path))}
     if not configs:
+        if not kubeconfig and not name and (context := _in_cluster()):
+            return context
         raise BadInput(
             f"found no kubeconfig at {', '.join(map(str, paths))}. Set KUBECONFIG or give --kubeconfig"
         )
-    return configs
+    where = ", ".join(map(str, configs))
+    name = name or next(filter(None, (each.get("current-context") for each in configs.values())), None)
+    contexts = entries(configs, "context")
+    if not (chosen := contexts.get(str(name))):
+        problem = f"there is no context {name!r} in {where}" if name else f"{where} sets no current context"
+        raise BadInput(f"{problem}. Give one with {chosen_with}: {', '.join(contexts) or 'it has none'}")
+    cluster, user = (
+        entries(configs, part).get(str(chosen.fields.get(part)), Entry("", {}, chosen.file))
+        for part in ("cluster", "user")
+    )
+    if not cluster.fields.get("server"):
+        raise BadInput(f"cannot use the kubeconfig {where}: the context {name!r} leads to no server")
+    return Context(chosen.name, str(chosen.fields.get("namespace") or "default"), cluster, user)
 
 
-def _named(configs: dict[Path, Json], part: str) -> dict[str, Json]:
-    found: dict[str, Json] = {}
-    for config in configs.values():
-        entries = config.get(f"{part}s")
-        for entry in entries if isinstance(entries, list) else []:
-            if isinstance(dig(entry, part), dict):
-                found.setdefault(str(entry.get("name")), entry[part])
+def read(path: Path) -> Json:
+    try:
+        config: object = next(filter(None, yaml.safe_load_all(path.read_bytes())), {})
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        # PyYAML's own message quotes the line, and the line may be a token.
+        mark = getattr(error, "problem_mark", None)
+        place = f":{mark.line + 1}:{mark.column + 1}" if mark else ""
+        raise BadInput(f"{path}{place}: invalid YAML") from None
+    if not isinstance(config, dict):
+        raise BadInput(f"{path} is not a kubeconfig")
+    return config
+
+
+def entries(configs: dict[Path, Json], part: str) -> dict[str, Entry]:
+    found: dict[str, Entry] = {}
+    for file, config in configs.items():
+        listed = config.get(f"{part}s")
+        for each in listed if isinstance(listed, list) else []:
+            if isinstance(dig(each, part), dict):
+                name = str(each.get("name"))
+                found.setdefault(name, Entry(name, each[part], file))
     return found
+
+
+def _paths(kubeconfig: str | None) -> list[Path]:
+    listed = [kubeconfig] if kubeconfig else os.environ.get("KUBECONFIG", "").split(os.pathsep)
+    return [Path(each).expanduser() for each in listed if each] or [Path.home() / ".kube" / "config"]
+
+
+def _in_cluster() -> Context | None:
+    host, port = (os.environ.get(f"KUBERNETES_SERVICE_{part}") for part in ("HOST", "PORT"))
+    token, own = SERVICE_ACCOUNT_FOLDER / "token", SERVICE_ACCOUNT_FOLDER / "namespace"
+    if not (host and port and token.exists()):
+        return None
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    namespace = os.environ.get("POD_NAMESPACE") or (own.exists() and own.read_text().strip()) or "default"
+    cluster = Entry("", {"server": server, "certificate-authority": "ca.crt"}, token)
+    return Context("", namespace, cluster, Entry("", {"tokenFile": token.name}, token))

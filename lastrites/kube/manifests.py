@@ -1,6 +1,5 @@
 """Objects from YAML files, read as kubectl reads them. Every complaint names the file and the place."""
 
-import codecs
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +9,11 @@ from typing import Any
 import yaml
 
 from lastrites.errors import BadInput
+from lastrites.host.files import MIB, read_text
 from lastrites.kube.api import Refused
 from lastrites.kube.kinds import Json, dig
 
-MIB = 2**20
-LARGEST_FILE = 16 * MIB
+LARGEST_FILE_MIB = 16
 LARGEST_EXPANSION = MIB  # characters that a file's aliases may add
 DEEPEST_NESTING = 200
 
@@ -37,7 +36,8 @@ def read_manifests(path: Path) -> list[Manifest]:
 
 def read_documents(path: Path) -> list[tuple[int, Any]]:
     """Each document that is not empty, with the line on which it starts."""
-    text = _text(path)
+    # Files that were joined with `cat` have a byte order mark at the start of each part.
+    text = read_text(path, most_mib=LARGEST_FILE_MIB).replace("\n\ufeff", "\n")
     try:
         _check_limits(text)
         loader, documents = _Loader(text), []
@@ -55,13 +55,14 @@ def read_documents(path: Path) -> list[tuple[int, Any]]:
 
 
 @contextmanager
-def blaming(manifest: Manifest) -> Iterator[None]:
+def blaming(manifest: Json) -> Iterator[None]:
     """Turn the API server's refusal of this object into a complaint about its file."""
     try:
         yield
     except Refused as refusal:
         what = " ".join(filter(None, (manifest["kind"], manifest["metadata"].get("name"))))
-        raise BadInput(f"{manifest.origin}: the API server refused {what}: {refusal.message}") from None
+        origin = f"{manifest.origin}: " if isinstance(manifest, Manifest) else ""
+        raise BadInput(f"{origin}the API server refused {what}: {refusal.message}") from None
 
 
 class _PastLimit(yaml.MarkedYAMLError):
@@ -102,24 +103,6 @@ class _Loader(yaml.CSafeLoader):
 
 for _tag in ("timestamp", "value", "int", "float", "bool"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_plain)
-
-
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}") from None
-    if len(content) > LARGEST_FILE:
-        raise BadInput(f"{path} is larger than the limit of {LARGEST_FILE // MIB} MiB")
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell's `>` writes
-    try:
-        text = content.decode("utf-16" if wide else "utf-8")
-    except UnicodeDecodeError as error:
-        line = content[: error.start].count(b"\n") + 1
-        raise BadInput(f"{path}:{line}: this is not UTF-8 text: save the file as UTF-8") from None
-    # Files that were joined with `cat` have a byte order mark at the start of each part.
-    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
 
 
 def _check_limits(text: str) -> None:

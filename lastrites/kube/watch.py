@@ -5,17 +5,21 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import urllib3
 
 from lastrites import timeouts
 from lastrites.errors import LastritesError
-from lastrites.kube.api import Api, Refused, Unreachable
-from lastrites.kube.kinds import Json, Kind
+from lastrites.kube.api import Api, Refused, Unreachable, tolerating
+from lastrites.kube.kinds import CRD, Json, Kind
+from lastrites.kube.replay import missed_events
 
 OnEvent = Callable[[str, Json], None]  # LISTED, ADDED, MODIFIED or DELETED, and the object
 
 _RECONNECT_SECONDS = 10.0
+_UNSERVED_SECONDS = 0.2  # between two looks for a kind whose CRD has gone
+_EXPIRED = 410
 
 
 class Watch:
@@ -29,13 +33,23 @@ class Watch:
         self._closed = threading.Event()
         self._failure: Exception | None = None
         self._response: urllib3.BaseHTTPResponse | None = None
+        self._position, self._has_run = "", False
         existing, self._position = self.snapshot()
+        self._present = {each["metadata"]["uid"]: each for each in existing}
         for each in existing:
             on_event("LISTED", each)
         threading.Thread(target=self._follow, name=f"watch {kind.plural}", daemon=True).start()
 
     def snapshot(self) -> tuple[list[Json], str]:
-        return self._api.snapshot(self._kind, self._namespace, **self._selectors)
+        try:
+            return self._api.snapshot(self._kind, self._namespace, **self._selectors)
+        except Refused as refusal:
+            if refusal.code != 404 or not self._position:
+                raise
+        # Its CRD has lost this version, or has gone with all its objects.
+        if self._switch_version():
+            return self._api.snapshot(self._kind, self._namespace, **self._selectors)
+        return [], ""
 
     def check(self) -> None:
         if self._failure:
@@ -52,8 +66,7 @@ class Watch:
         while not self._closed.is_set():
             self._response = None
             try:
-                for event in self._events():
-                    self._deliver(event)
+                self._follow_once()
             except (Unreachable, urllib3.exceptions.HTTPError, OSError) as error:
                 if not self._response and time.monotonic() - connected > timeouts.scaled(_RECONNECT_SECONDS):
                     self._failure = error
@@ -64,6 +77,45 @@ class Watch:
             if self._response:
                 connected = time.monotonic()
             self._closed.wait(0.05)
+
+    def _follow_once(self) -> None:
+        """A change to a CRD ends the watches of its kind, and the API server forgets where they were."""
+        try:
+            for event in self._events():
+                self._deliver(event)
+            self._has_run = True
+        except Refused as refusal:
+            if not self._has_run or refusal.code not in (404, _EXPIRED):
+                raise
+            if not self._catch_up():
+                self._closed.wait(_UNSERVED_SECONDS)
+
+    def _catch_up(self) -> bool:
+        """False while the kind is not served."""
+
+        def list_at(version: int) -> list[Json]:
+            exactly = {"resourceVersion": str(version), "resourceVersionMatch": "Exact"}
+            return self._api.items(self._kind, self._namespace, **self._selectors, **exactly)
+
+        if present := self.snapshot()[1]:
+            with tolerating(404):
+                for event in missed_events(list_at, int(self._position), int(present)):
+                    self._deliver(event)
+                self._position = present
+        elif not self._api.get(CRD, f"{self._kind.plural}.{self._kind.group}"):
+            for each in list(self._present.values()):  # they went with it, and their past cannot be listed
+                self._tell("DELETED", each)
+        return self._position == present
+
+    def _switch_version(self) -> bool:
+        with tolerating(404):
+            for each in self._api.request("GET", f"/apis/{self._kind.group}").get("versions", []):
+                other = replace(self._kind, api_version=each["groupVersion"])
+                with tolerating(404):
+                    self._api.request("GET", other.path(self._namespace), query={"limit": "1"})
+                    self._kind = other
+                    return True
+        return False
 
     def _events(self) -> Iterator[Json]:
         query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": self._position}
@@ -81,6 +133,13 @@ class Watch:
         found = event["object"]
         if event["type"] == "ERROR":
             raise Refused("a watch", found.get("code", 500), found.get("message", ""))
-        if event["type"] != "BOOKMARK" and not self._closed.is_set():
-            self._on_event(event["type"], found)
+        if event["type"] != "BOOKMARK":
+            self._tell(event["type"], found)
         self._position = found["metadata"]["resourceVersion"]
+
+    def _tell(self, change: str, found: Json) -> None:
+        self._present[found["metadata"]["uid"]] = found
+        if change == "DELETED":
+            del self._present[found["metadata"]["uid"]]
+        if not self._closed.is_set():
+            self._on_event(change, found)

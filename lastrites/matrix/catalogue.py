@@ -9,10 +9,9 @@ from pathlib import Path
 import pytest
 
 from lastrites import bundle
+from lastrites.deploy.registry import SUBJECTS
 from lastrites.errors import BadInput
-from lastrites.plugin.scenarios import SUBJECTS, Scenario, scenario_of
-
-WITH_SLOW = ("-m", "slow or not slow")  # a later -m takes its place
+from lastrites.results.scenarios import Scenario, scenario_of
 
 
 @dataclass(frozen=True)

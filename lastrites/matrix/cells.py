@@ -11,6 +11,7 @@ from packaging.version import Version
 from lastrites.history.redaction import Redactor
 from lastrites.results.evidence import file_name
 from lastrites.subject import KUBERNETES, Choice
+from lastrites.versions import is_folder
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,14 @@ class Cell:
 
     @property
     def is_release(self) -> bool:
-        return self.choice is None or self.choice.source == "release"
+        """Whether it means the same code tomorrow, as a folder does not."""
+        return (self.choice is None or self.choice.source == "release") and not is_folder(self.kubernetes)
+
+    @property
+    def paths(self) -> list[str]:
+        """Where the user's own builds are. Two of them may report the same version."""
+        paths = [self.choice and self.choice.path, is_folder(self.kubernetes) and self.kubernetes]
+        return [str(each) for each in paths if each]
 
     @property
     def options(self) -> list[str]:
@@ -33,7 +41,8 @@ class Cell:
 
     @property
     def folder_name(self) -> str:
-        words = [self.subject, self.choice.version if self.choice else None, self.kubernetes]
+        kubernetes = "custom" if is_folder(self.kubernetes) else self.kubernetes
+        words = [self.subject, self.choice.version if self.choice else None, kubernetes]
         if self.flags or not self.is_release:
             words.append(hashlib.sha256(repr(self.options).encode()).hexdigest()[:8])
         return file_name("-".join(filter(None, words)))
@@ -48,7 +57,7 @@ class Cell:
     @property
     def _what(self) -> str:
         assert self.choice
-        where = None if self.is_release else str(self.choice.path or "installed")
+        where = None if self.choice.source == "release" else str(self.choice.path or "installed")
         return "@".join(filter(None, (where, self.choice.version)))
 
 
@@ -68,8 +77,12 @@ class Axes:
 
 
 def newest_of(kubernetes: Iterable[str]) -> str | None:
-    # 1.34 stands for its newest patch, and so comes after 1.34.1.
-    return max(kubernetes, key=lambda each: (*Version(each).release, 999)[:3], default=None)
+    """1.34 stands for its newest patch, and so comes after 1.34.1. A folder comes after every release."""
+    return max(
+        kubernetes,
+        key=lambda each: (999,) if is_folder(each) else (*Version(each).release, 999)[:3],
+        default=None,
+    )
 
 
 def choices_in(text: str, folder: Path) -> list[Choice]:

@@ -1,6 +1,5 @@
 """matrix.toml. Every complaint names the place in the file."""
 
-import codecs
 import difflib
 import shlex
 import tomllib
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from lastrites.errors import BadInput
+from lastrites.host.files import read_text
 from lastrites.matrix.cells import Axes, Cell, newest_of
 from lastrites.subject import KUBERNETES, Choice
 from lastrites.versions import as_kubernetes
@@ -31,30 +31,29 @@ class _Number:
 
 def read_axes(path: Path, subjects: Collection[str]) -> Axes:
     """`subjects` are the names that the file may use."""
+    text = read_text(path)
     with _at(str(path)):
-        top = _table(_load(path), ("slow", "kubernetes", "subjects", "cells"))
+        top = _table(_load(text), ("slow", "kubernetes", "subjects", "cells"))
         if not isinstance(top.get("slow", False), bool):
             raise BadInput("slow: write true or false, without quotes")
-        choose = partial(Choice.parse, folder=path.absolute().parent)
-        kubernetes = _versions(top, "kubernetes", as_kubernetes)
+        folder = path.absolute().parent
+        kubernetes = _versions(top, "kubernetes", partial(as_kubernetes, folder=folder))
         with _at("[subjects]"):
             named = _table(top.get("subjects", {}), subjects, "subject")
-            choices = {name: _versions(named, name, choose) for name in named}
+            choices = {name: _versions(named, name, partial(Choice.parse, folder=folder)) for name in named}
         if not isinstance(top.get("cells", []), list):
             raise BadInput("cells: head each one [[cells]], with double brackets")
         extra: list[Cell] = []
         for number, table in enumerate(top.get("cells", []), 1):
             with _at(f"[[cells]] number {number}"):
-                extra += _cells(table, subjects, choose, newest_of(kubernetes))
+                extra += _cells(table, subjects, folder, newest_of(kubernetes))
         axes = Axes(choices, kubernetes, extra, top.get("slow", False))
         if not axes.cells():
             raise BadInput("it names no version: give `kubernetes`, [subjects] or [[cells]]")
         return axes
 
 
-def _cells(
-    value: object, subjects: Collection[str], choose: Callable[[str], Choice], newest: str | None
-) -> list[Cell]:
+def _cells(value: object, subjects: Collection[str], folder: Path, newest: str | None) -> list[Cell]:
     table = _table(value, ("subject", "version", "kubernetes", "flags"))
     for key in ("subject", "version"):
         if not table.get(key):
@@ -62,22 +61,15 @@ def _cells(
     _check_name(str(table["subject"]), subjects, "subject")
     with _at("flags"):
         flags = _flags(table.get("flags", []))
-    clusters: list[str | None] = [*_versions(table, "kubernetes", as_kubernetes)] or [newest]
-    choices = _versions(table, "version", choose)
+    named = _versions(table, "kubernetes", partial(as_kubernetes, folder=folder))
+    clusters: list[str | None] = [*named] or [newest]
+    choices = _versions(table, "version", partial(Choice.parse, folder=folder))
     return [Cell(table["subject"], choice, cluster, flags) for choice in choices for cluster in clusters]
 
 
-def _load(path: Path) -> dict[str, Any]:
+def _load(text: str) -> dict[str, Any]:
     try:
-        raw = path.read_bytes()
-        # Windows PowerShell's `>` writes UTF-16.
-        encoding = "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-        return tomllib.loads("\n".join(raw.decode(encoding).splitlines()), parse_float=_Number)
-    except OSError as error:
-        raise BadInput(f"cannot read it: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"line {line} is not UTF-8") from None
+        return tomllib.loads("\n".join(text.splitlines()), parse_float=_Number)
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f'this is not TOML: {error}. Versions go in quotes, like "v1.8.4"') from None
 

@@ -1,23 +1,21 @@
 """The releases of a subject that can be had, and those that are already here."""
 
+import re
+
 from packaging.version import Version
 
+from lastrites.environment.embedded import programs
 from lastrites.errors import BadInput
 from lastrites.host import cache, conda, go
 from lastrites.subject import KUBERNETES, Subject
-from lastrites.versions import as_kubernetes, as_release
-
-_CONTROL_PLANE = "kubernetes-server"
+from lastrites.versions import as_kubernetes, as_release, is_folder
 
 
 def releases_between(subject: Subject, one: str, other: str) -> list[str]:
     """Oldest first, with both ends, and with no pre-release between them."""
     if subject is KUBERNETES:
-        series = [as_kubernetes(each) for each in (one, other)]
-        served, ends = (
-            conda.versions(_CONTROL_PLANE),
-            [conda.resolve(_CONTROL_PLANE, each) for each in series],
-        )
+        ends = [_kubernetes_release(each) for each in (one, other)]
+        served = programs.releases()
     elif subject.module:
         ends = [_release(each) for each in (one, other)]
         served = go.releases(subject.module)
@@ -35,9 +33,17 @@ def releases_between(subject: Subject, one: str, other: str) -> list[str]:
 
 
 def in_cache(subject: Subject, releases: list[str]) -> set[str]:
-    """A guess from the names of the cache's entries, which only decides what is tried first."""
+    """Those that need no build: a guess from names in the cache, which only decides what is tried first."""
     names = [f"{each.name}-" for each in cache.entry("").glob(f"*/{subject.name}-*") if each.is_dir()]
-    return {release for release in releases if any(f"-{release}-" in name for name in names)}
+    if subject is KUBERNETES:
+        names += [f"-{each}-" for each in conda.versions(programs.PACKAGE)]
+    return {each for each in releases if re.search(rf"-v?{re.escape(each)}-", " ".join(names))}
+
+
+def _kubernetes_release(text: str) -> str:
+    if is_folder(series := as_kubernetes(text)):
+        raise BadInput(f"{text} is a folder. To bisect a checkout, use `git bisect run` with --git-bisect")
+    return programs.resolve(series)
 
 
 def _release(text: str) -> str:

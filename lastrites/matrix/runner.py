@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 from lastrites.host.workspace import Workspace
-from lastrites.kube.kinds import Json
 from lastrites.matrix.job import Job
+from lastrites.results.result import Result
 
 _POLL_SECONDS = 0.2
 
 
-def run_jobs(jobs: Sequence[Job], on_verdict: Callable[[Job, Json], object], at_once: int = 1) -> None:
+def run_jobs(jobs: Sequence[Job], on_verdict: Callable[[Job, Result], object], at_once: int = 1) -> None:
     waiting, running = [job for job in jobs if job.lacking], list[Job]()
     with ExitStack() as closing:
         # A cancelled CI job keeps its verdicts, as Ctrl-C does.

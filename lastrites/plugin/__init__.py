@@ -1,12 +1,16 @@
-"""The pytest plugin. It has no entry point: a conftest.py asks for it, so other test runs never load it.
+"""The pytest plugin. A conftest.py asks for it, so other test runs load nothing of it but paths.py.
 
 PYTEST_DONT_REWRITE, as a conftest.py may import this package before it asks.
 """
 
 pytest_plugins = [
     "lastrites.plugin.options",
+    "lastrites.plugin.selection",
     "lastrites.plugin.session",
+    "lastrites.plugin.full_cluster",
     "lastrites.plugin.fixtures",
+    "lastrites.plugin.body",
+    "lastrites.plugin.claims",
     "lastrites.plugin.verdicts",
     "lastrites.plugin.output",
     "lastrites.plugin.parallel",

@@ -10,56 +10,42 @@ from typing import Any
 
 import pytest
 
+from lastrites import released
 from lastrites.errors import BadInput
+from lastrites.names import MAIN_CLUSTER
+from lastrites.options import SHARED_OPTIONS, Option, pairs
 from lastrites.settings import KindSettings, Settings
 
-_TAKEN_BY = {
-    "--kubeconfig": ("existing",),
-    "--seed-kubeconfig": ("existing",),
-    "--disposable": ("existing", "kind"),
-    "--webhook-host": ("existing", "kind"),
-    "--cluster-name": ("kind",),
-    "--keep-cluster": ("kind",),
-    "--kind-image": ("kind",),
-    "--kind-bin": ("kind",),
-    "--kind-kubectl-bin": ("kind",),
-}
-_UNSET = (None, False)
-_PYTEST_KINDS_NAME = "pytest-kind"  # its default, which every worker and every project would share
-_LONGEST_NAME = 40  # kind allows 50, and a worker's id and `-seed` are added
+_LONGEST_NAME = 40  # kind allows 50, and a worker's id and a cluster's name are added
 _HOST_NAME = r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?"
 
 
 def with_backend_options(settings: Settings, config: pytest.Config) -> Settings:
-    values = {name: config.getoption(name, None) for name in _TAKEN_BY}
-    given: dict[str, Any] = {name: value for name, value in values.items() if value not in _UNSET}
-    if given.get("--cluster-name") == _PYTEST_KINDS_NAME:
-        del given["--cluster-name"]
-    for name in given:
-        if settings.backend not in _TAKEN_BY[name]:
-            why = (
-                ": kind would write into that file"
-                if (name, settings.backend) == ("--kubeconfig", "kind")
-                else ""
-            )
-            raise BadInput(
-                f"{name} needs --backend {' or '.join(_TAKEN_BY[name])}, not {settings.backend}{why}"
-            )
+    given: dict[str, Any] = {}
+    for option in SHARED_OPTIONS:
+        if option.backends and (value := option.given(config.option)) is not None:
+            _check_backend(option, settings.backend)
+            given[option.name] = value
     if settings.backend == "existing":
         _check_existing(given, workers=len(config.getoption("tx", None) or ()))
 
-    def file(name: str) -> Path | None:
-        if name not in given:
-            return None
-        path = config.invocation_params.dir / Path(given[name]).expanduser()
+    def file(name: str, text: str) -> Path:
+        path = config.invocation_params.dir / Path(text).expanduser()
         if not path.is_file():
-            raise BadInput(f"{name}: there is no file {given[name]!r}")
+            raise BadInput(f"{name}: there is no file {text!r}")
         return path
 
+    flags = {"--kubeconfig": MAIN_CLUSTER, **released.KUBECONFIG_FLAGS}
+    kubeconfigs = {place: file(flag, given[flag]) for flag, place in flags.items() if flag in given}
+    for place, text in pairs("--cluster-kubeconfig", given.get("--cluster-kubeconfig", [])):
+        kubeconfigs[place] = file("--cluster-kubeconfig", text)
+
     def program(name: str) -> Path | None:
-        on_path = name in given and os.sep not in given[name] and shutil.which(given[name])
-        path = Path(on_path).absolute() if on_path else file(name)
-        if path and not os.access(path, os.X_OK):
+        if name not in given:
+            return None
+        on_path = os.sep not in given[name] and shutil.which(given[name])
+        path = Path(on_path).absolute() if on_path else file(name, given[name])
+        if not os.access(path, os.X_OK):
             raise BadInput(f"{name}: {path} is not executable")
         return path
 
@@ -72,11 +58,18 @@ def with_backend_options(settings: Settings, config: pytest.Config) -> Settings:
             binary=program("--kind-bin"),
             kubectl=program("--kind-kubectl-bin"),
         ),
-        kubeconfig=file("--kubeconfig"),
-        seed_kubeconfig=file("--seed-kubeconfig"),
+        kubeconfigs=kubeconfigs,
         disposable="--disposable" in given,
         webhook_host=_webhook_host(given.get("--webhook-host")),
     )
+
+
+def _check_backend(option: Option, backend: str) -> None:
+    if backend not in option.backends:
+        why = (
+            ": kind would write into that file" if (option.name, backend) == ("--kubeconfig", "kind") else ""
+        )
+        raise BadInput(f"{option.name} needs --backend {' or '.join(option.backends)}, not {backend}{why}")
 
 
 def _check_existing(given: dict[str, Any], workers: int) -> None:

@@ -1,5 +1,6 @@
 """What `lastrites run` adds to pytest: the bundled subjects and suites, wherever the package is installed."""
 
+import re
 import runpy
 import sys
 
@@ -9,7 +10,10 @@ from lastrites import bundle
 
 # pytest would read the bundled conftest.py only for files below it, and a finding's scenario is elsewhere.
 sys.path.insert(0, str(bundle.ROOT))
-pytest_plugins = runpy.run_path(str(bundle.ROOT / "conftest.py"))["pytest_plugins"]
+pytest_plugins = [
+    *runpy.run_path(str(bundle.ROOT / "conftest.py"))["pytest_plugins"],
+    "lastrites.plugin.short_ids",
+]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -18,11 +22,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
     if not named:
         named.append(str(bundle.SUITES))
         args.insert(0, str(bundle.SUITES))
-
-
-def pytest_sessionstart(session: pytest.Session) -> None:
-    """Show scenarios as `suites/...`, not by the way to them from the working folder."""
-    config = session.config
-    if terminal := config.pluginmanager.get_plugin("terminalreporter"):
-        terminal.startpath = config.rootpath
-    vars(config)["cwd_relative_nodeid"] = lambda nodeid: nodeid  # pytest has no setting for this
+    suites = {
+        name: bundle.SUITES / name.replace("-", "_") for name in named if re.fullmatch(r"[a-z][\w-]*", name)
+    }
+    for name, folder in suites.items():
+        if folder.is_dir():  # a suite's name means all of it
+            named[named.index(name)] = args[args.index(name)] = str(folder)
+            args.append("--all")

@@ -1,6 +1,5 @@
-"""pytest's part in `lastrites explore`: being one of its workers, and running its findings."""
+"""Running the scenarios that `lastrites explore` writes."""
 
-import os
 from dataclasses import replace
 
 import pytest
@@ -8,20 +7,12 @@ import pytest
 from lastrites.plugin.options import SETTINGS
 from lastrites.subject import Choice
 
-JOBS_VARIABLE = "LASTRITES_EXPLORER_JOBS"
-WORKLOAD_VARIABLE = "LASTRITES_EXPLORER_WORKLOAD"
-
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
         "found_on(kubernetes, subject, what, flags): the versions that a finding runs on by default",
     )
-    # Taken out of the environment, so that no pytest that a subject runs thinks itself a worker.
-    if jobs := os.environ.pop(JOBS_VARIABLE, None):
-        from lastrites.explore.worker import Worker
-
-        config.pluginmanager.register(Worker(jobs, os.environ.pop(WORKLOAD_VARIABLE)), "lastrites-worker")
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

@@ -5,40 +5,75 @@ from functools import partial
 
 import pytest
 
-from lastrites.plugin.scenarios import scenario_of
-from lastrites.plugin.session import LAB, OBSTACLE
-from lastrites.scenario.builtin import collector_canary
+from lastrites.plugin.session import ENVIRONMENT, OBSTACLE
+from lastrites.results.scenarios import scenario_of, setup_of
+from lastrites.scenario.builtin import ControllerManager, collector_canary
 from lastrites.scenario.cluster import Cluster
-from lastrites.scenario.stage import Stage
+from lastrites.scenario.run import ScenarioRun
+from lastrites.scenario.simulated import Kubelet, Storage
 from lastrites.scenario.steps import Steps
 from lastrites.subject import KUBERNETES
 
-STAGE = pytest.StashKey[Stage]()
+RUN = pytest.StashKey[ScenarioRun]()
 
 
 @pytest.fixture
-def lastrites_stage(request: pytest.FixtureRequest) -> Iterator[Stage]:
+def lastrites_run(request: pytest.FixtureRequest) -> Iterator[ScenarioRun]:
     """What the other fixtures are built on. A test that depends on it is a scenario, and gets a verdict."""
     if obstacle := request.config.stash.get(OBSTACLE, None):
         raise obstacle.with_traceback(None)
-    lab, scenario = request.config.stash[LAB], scenario_of(request.node)
+    environment, scenario = request.config.stash[ENVIRONMENT], scenario_of(request.node)
     assert scenario
-    seen = scenario.bug is not None and scenario.bug.was_seen_on(lab.identify(scenario.subject))
-    with Stage(lab, scenario.subject, bug_was_seen_here=seen) as stage:
-        request.node.stash[STAGE] = stage
-        yield stage
+    seen = scenario.bug is not None and scenario.bug.was_seen_on(environment.identify(scenario.subject))
+    setup = setup_of(request.node, scenario.subject)
+    setup.admit_version(environment.kubernetes)
+    with ScenarioRun(environment, scenario.subject, bug_was_seen_here=seen, setup=setup) as run:
+        request.node.stash[RUN] = run
+        if setup.full:
+            environment.plane().admit_setup(setup)
+        yield run
 
 
 @pytest.fixture
-def cluster(lastrites_stage: Stage) -> Cluster:
+def cluster(lastrites_run: ScenarioRun) -> Cluster:
     """A namespace of the scenario's own in a real cluster, emptied afterwards."""
-    cluster = Cluster(lastrites_stage)
-    if lastrites_stage.subject is KUBERNETES:
-        lastrites_stage.canaries.append(partial(collector_canary, cluster))
+    cluster = Cluster(lastrites_run)
+    if lastrites_run.subject is KUBERNETES:
+        lastrites_run.liveness.canaries.append(partial(collector_canary, cluster))
     return cluster
 
 
 @pytest.fixture
-def step(lastrites_stage: Stage) -> Steps:
+def controller_manager(cluster: Cluster) -> ControllerManager:
+    """Kubernetes' own controllers, to stop, start or hold."""
+    return ControllerManager(cluster)
+
+
+@pytest.fixture
+def kubelet(lastrites_full_cluster: None, cluster: Cluster) -> Kubelet:
+    """Holds or fails a Pod's start, finish or stop, in a full cluster."""
+    return Kubelet(cluster)
+
+
+@pytest.fixture
+def storage(lastrites_full_cluster: None, cluster: Cluster) -> Storage:
+    """Holds or fails a step in the life of a volume, in a full cluster."""
+    return Storage(cluster)
+
+
+@pytest.fixture
+def step(lastrites_run: ScenarioRun) -> Steps:
     """`with step("what is true by the end of it"):` names a part of the scenario."""
-    return Steps(lastrites_stage)
+    return lastrites_run.steps
+
+
+@pytest.fixture
+def lastrites_stage(lastrites_run: ScenarioRun) -> ScenarioRun:
+    """A released name."""
+    return lastrites_run
+
+
+@pytest.fixture
+def sample_file() -> str | None:
+    """Parametrize this to give a declared subject another sample than its own."""
+    return None

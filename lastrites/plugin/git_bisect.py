@@ -6,19 +6,12 @@ import pytest
 
 from lastrites.errors import BuildFailed
 from lastrites.host import progress
-from lastrites.kube.kinds import Json
+from lastrites.plugin.verdicts import result_in
+from lastrites.results.result import Result
 
 OLD, NEW, SKIP, ABORT = 0, 1, BuildFailed.exit_code, 128
 
 _COMPLETED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
-
-
-def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("lastrites").addoption(
-        "--git-bisect",
-        choices=["bug", "fix"],
-        help="exit as `git bisect run` needs to find the commit that brought the bug, or the fix",
-    )
 
 
 @pytest.hookimpl(wrapper=True)
@@ -37,20 +30,20 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
 
 class Rows:
     def __init__(self) -> None:
-        self.by_test: dict[str, Json] = {}
+        self.by_test: dict[str, Result] = {}
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if row := getattr(report, "lastrites", None):
+        if row := result_in(report):
             self.by_test[report.nodeid] = row
 
 
-def exit_code(rows: list[Json], pytest_code: int, *, sought: str) -> int:
+def exit_code(rows: list[Result], pytest_code: int, *, sought: str) -> int:
     if pytest_code == BuildFailed.exit_code:
         return SKIP
-    if pytest_code not in _COMPLETED or not rows or any("stopped_with" in row for row in rows):
+    if pytest_code not in _COMPLETED or not rows or any(row.stopped_with for row in rows):
         return ABORT
     # Where a bug is known, only its own symptom counts. Any other wrong state may be hiding it.
-    present = any(row["outcome"] == ("symptom" if row["bug"] else "wrong") for row in rows)
-    if not present and any(row["outcome"] != "right" for row in rows):
+    present = any(row.outcome == ("symptom" if row.bug else "wrong") for row in rows)
+    if not present and any(row.outcome != "right" for row in rows):
         return SKIP
     return NEW if present == (sought == "bug") else OLD

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,16 @@ import pytest
 from lastrites.errors import LastritesError
 from lastrites.host.files import write_atomically
 from lastrites.host.workspace import Workspace
-from lastrites.plugin.scenarios import scenario_of
-from lastrites.plugin.session import LAB, SLOW_LEFT_OUT
-from lastrites.plugin.verdicts import blank_row
+from lastrites.plugin.output import OUTPUT
+from lastrites.plugin.selection import LEFT_OUT
+from lastrites.plugin.session import ENVIRONMENT
+from lastrites.plugin.verdicts import attach, begin_result
+from lastrites.results.result import Result
+from lastrites.results.scenarios import scenario_of
 
 _GROUPING = pytest.StashKey[bool]()
-_BLANK_ROWS = "blank-rows.json"
+_COUNT = "scenario-count"
+_BEGUN = "begun.json"
 _WATCH_SECONDS = 0.2
 
 
@@ -58,10 +62,19 @@ class Coordinator:
             grouping = self._config.stash.get(_GROUPING, False)
             node.workerinput["lastrites"] = {"folder": str(self._shared.path), "grouping": grouping}
 
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        with suppress(FileNotFoundError):
+            self._config.stash[OUTPUT].begin(int((self._shared.path / _COUNT).read_text()), len(ids))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        if exitstatus == pytest.ExitCode.USAGE_ERROR:
+            self._shared.close()  # or xdist would wait for the workers' builds
+
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         said = getattr(node, "workeroutput", {})
-        if slow := said.get("slow_left_out"):
-            self._config.stash[SLOW_LEFT_OUT] = slow
+        if left_out := said.get("left_out"):
+            self._config.stash[LEFT_OUT] = left_out
         # xdist would keep the worker's process until all the others had emptied their queues.
         if said.get("interrupted"):
             raise KeyboardInterrupt(f"the worker {node.gateway.id} was interrupted")
@@ -73,7 +86,7 @@ class Coordinator:
 
     def pytest_handlecrashitem(self, crashitem: str, report: Any, sched: Any) -> None:
         try:
-            row = json.loads((self._shared.path / _BLANK_ROWS).read_text()).get(crashitem)
+            row = json.loads((self._shared.path / _BEGUN).read_text()).get(crashitem)
         except FileNotFoundError:
             # The worker was still building, so the scenario has not begun and another can take it.
             with suppress(NotImplementedError):
@@ -81,7 +94,7 @@ class Coordinator:
             return
         if row:
             message = f"the worker {report.node.gateway.id} died during this scenario"
-            report.lastrites = row | {"outcome": "broken", "message": message}
+            attach(Result.from_json(row).replace(message=message), report)
 
 
 class Worker:
@@ -106,15 +119,20 @@ class Worker:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None]:
-        """Tell the coordinator, which collects nothing, what it must know if this worker dies."""
+        """Tell the coordinator, which collects nothing, what is coming, and what a dead worker was at."""
+        self._tell(_COUNT, sum(scenario_of(item) is not None for item in session.items))
         yield
         config: Any = self._config
-        config.workeroutput["slow_left_out"] = config.stash.get(SLOW_LEFT_OUT, 0)
-        scenarios = {item.nodeid: scenario_of(item) for item in session.items} if LAB in config.stash else {}
-        rows = {nodeid: blank_row(config.stash[LAB], each) for nodeid, each in scenarios.items() if each}
-        if self._shared.exists():
-            with suppress(LastritesError):  # on a full disk, the scenarios themselves will say so
-                write_atomically(self._shared / _BLANK_ROWS, json.dumps(rows))
+        config.workeroutput["left_out"] = config.stash.get(LEFT_OUT, "")
+        scenarios = (
+            {item.nodeid: scenario_of(item) for item in session.items} if ENVIRONMENT in config.stash else {}
+        )
+        rows = {
+            nodeid: begin_result(config.stash[ENVIRONMENT], each).as_json()
+            for nodeid, each in scenarios.items()
+            if each
+        }
+        self._tell(_BEGUN, rows)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         config: Any = self._config
@@ -124,6 +142,11 @@ class Worker:
     def pytest_sessionfinish(self) -> Generator[None]:
         self._stopping = True
         return (yield)
+
+    def _tell(self, name: str, content: object) -> None:
+        if self._shared.exists():
+            with suppress(LastritesError):  # on a full disk, the scenarios themselves will say so
+                write_atomically(self._shared / name, json.dumps(content))
 
     def _stop_with_the_coordinator(self) -> None:
         # xdist alone would let a worker go on for seconds after its coordinator was stopped or killed.

@@ -10,24 +10,18 @@ from pathlib import Path
 import pytest
 
 from lastrites.errors import LastritesError
-from lastrites.kube.kinds import Json
-from lastrites.plugin.fixtures import STAGE
+from lastrites.plugin.fixtures import RUN
 from lastrites.plugin.options import SETTINGS
-from lastrites.results.rows import explanation, subject_label
+from lastrites.plugin.verdicts import result_in
+from lastrites.results.result import Result
 from lastrites.results.verdict import FAILING
-from lastrites.scenario.stage import Stage
+from lastrites.scenario.run import ScenarioRun
 from lastrites.scenario.suggestions import commands_to_try
 from lastrites.text import printable
 
 # pytest takes over the standard streams, and the user may have sent them elsewhere.
 _TERMINAL = Path("/dev/tty")
 _PROMPT = "Enter goes on; Ctrl-C cleans up and stops. "
-
-
-def pytest_addoption(parser: pytest.Parser) -> None:
-    option = parser.getgroup("lastrites").addoption
-    option("--hold", action="store_true", help="keep everything running where a scenario reproduces or fails")
-    option("--step", action="store_true", help="pause before each step of a scenario")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -49,50 +43,50 @@ class Pauses:
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._stage: Stage | None = None
+        self._run: ScenarioRun | None = None
         self._paused_seconds = 0.0
         self._suggested: list[str] = []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> None:
-        if self._config.option.step and (stage := item.stash.get(STAGE, None)):
-            stage.before_step.append(partial(self._before_step, stage))
+        if self._config.option.step and (run := item.stash.get(RUN, None)):
+            run.steps.before.append(partial(self._before_step, run))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
-        self._stage = None if call.when == "teardown" else item.stash.get(STAGE, None)
+        self._run = None if call.when == "teardown" else item.stash.get(RUN, None)
         call.duration -= self._paused_seconds
         self._paused_seconds = 0.0
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
         yield  # the verdict is saved first, so Ctrl-C cannot lose it
-        row, stage = getattr(report, "lastrites", None), self._stage
-        if self._config.option.hold and row and stage and row["verdict"] in ("reproduced", *FAILING):
-            self._hold(row, stage)
+        row, run = result_in(report), self._run
+        if self._config.option.hold and row and run and row.verdict in ("reproduced", *FAILING):
+            self._hold(row, run)
 
-    def _before_step(self, stage: Stage, title: str) -> None:
+    def _before_step(self, run: ScenarioRun, title: str) -> None:
         began = time.monotonic()
         with self._uncaptured():
-            commands = commands_to_try(stage)
+            commands = commands_to_try(run)
             fresh, self._suggested = commands != self._suggested, commands
             self._wait([*(_offer(commands) if fresh else []), f"Next step: {title}"])
         self._paused_seconds += time.monotonic() - began
 
-    def _hold(self, row: Json, stage: Stage) -> None:
+    def _hold(self, row: Result, run: ScenarioRun) -> None:
         try:
-            for cluster in stage.clusters.values():
-                cluster.plane.check()
+            for recorder in run.recorders.values():
+                recorder.plane.check()
         except LastritesError:
             return  # there is no cluster left to look at
-        if not stage.clusters:
+        if not run.recorders:
             return
-        lines = [f"Holding {row['scenario']}: {row['verdict']}, with {subject_label(row)}"]
-        lines += [f"  {line}" for line in explanation(row)]
-        if row.get("evidence"):
-            lines.append(f"Logs and history so far: {self._config.stash[SETTINGS].results / row['evidence']}")
+        lines = [f"Holding {row.scenario}: {row.verdict}, with {row.subject}"]
+        lines += [f"  {line}" for line in row.explanation]
+        if row.evidence:
+            lines.append(f"Logs and history so far: {self._config.stash[SETTINGS].results / row.evidence}")
         with self._uncaptured():
-            self._wait([*lines, "", *_offer(commands_to_try(stage))], forget_typing=True)
+            self._wait([*lines, "", *_offer(commands_to_try(run))], forget_typing=True)
 
     def _uncaptured(self) -> AbstractContextManager[None]:
         """The first pause may have to download kubectl, and that shows its progress."""

@@ -1,47 +1,53 @@
-"""Turns how each scenario ended into a row of the results, and makes pytest's report agree with it."""
+"""Turns how each scenario ended into its result, and makes pytest's report agree with it."""
 
 import contextlib
-from collections.abc import Generator
+import traceback
+from collections.abc import Generator, Iterator
+from typing import Literal
 
 import pytest
 
+from lastrites.environment.environment import Environment
 from lastrites.errors import LastritesError, NotApplicable
+from lastrites.history.conditions import Fact
 from lastrites.history.redaction import Redactor
-from lastrites.kube.kinds import Json
-from lastrites.plugin.fixtures import STAGE
-from lastrites.plugin.scenarios import Scenario, scenario_of
-from lastrites.plugin.session import LAB, OBSTACLE
-from lastrites.results.evidence import file_name, save_evidence
-from lastrites.results.rows import UNRELEASED, explanation
-from lastrites.results.verdict import FAILING, Outcome, judge
-from lastrites.scenario.lab import Lab
+from lastrites.plugin.body import IN_BODY
+from lastrites.plugin.fixtures import RUN
+from lastrites.plugin.session import ENVIRONMENT, OBSTACLE
+from lastrites.results.evidence import distinct_name
+from lastrites.results.result import Result, TestedSample
+from lastrites.results.scenarios import Scenario, scenario_of
+from lastrites.results.timeline.saving import save_evidence
+from lastrites.results.verdict import Outcome, judge
 from lastrites.scenario.outcomes import Symptom, WrongState
-from lastrites.scenario.stage import Stage
+from lastrites.scenario.run import ScenarioRun
 from lastrites.text import printable
 from lastrites.why.scenario import explain_scenario
 
-ROW = pytest.StashKey[Json]()
+RESULT = pytest.StashKey[Result]()
+_EARLIER = pytest.StashKey[list[Result]]()
+_NOT_JUDGED = (NotApplicable, pytest.skip.Exception, pytest.xfail.Exception)
 _SECONDS = pytest.StashKey[float]()
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
-    stage = item.stash.get(STAGE, None)
-    if stage is None:
+    run = item.stash.get(RUN, None)
+    if run is None:
         return (yield)
     try:
         yield
     except Exception:
-        stage.check()  # a death is the cause of whatever else went wrong
+        run.waiter.check()  # a death is the cause of whatever else went wrong
         raise
-    stage.check()
+    run.conclude()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> None:
-    stage = pyfuncitem.stash.get(STAGE, None)
-    if stage and stage.clusters and stage.subject.needs_builtin_controllers:
-        stage.lab.plane().await_builtin_controllers()
+    run = pyfuncitem.stash.get(RUN, None)
+    if run and run.recorders and run.subject.builtin_controllers != "none":
+        run.environment.plane().await_builtin_controllers()
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -50,79 +56,126 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     scenario = scenario_of(item)
-    if scenario is None:
+    if scenario is None or item.stash.get(IN_BODY, False):
         return report
+    if call.when == "setup" and RESULT in item.stash:
+        _begin_again(item)
     item.stash[_SECONDS] = item.stash.get(_SECONDS, 0.0) + call.duration
     # A failed clean-up spoils a verdict, but must not hide the error that caused it.
-    spoiled = call.when == "teardown" and call.excinfo and item.stash[ROW]["verdict"] != "error"
+    spoiled = call.when == "teardown" and call.excinfo and item.stash[RESULT].verdict != "error"
     if call.when == "call" or (call.when == "setup" and call.excinfo) or spoiled:
-        item.stash[ROW] = _row(item, scenario, call)
+        result = _result(item, scenario, call, call.excinfo or _failure_in(report))
+        item.stash[RESULT] = result.replace(warnings=[*result.warnings, *_pytest_warnings(item, result)])
         _conform(report, item)
     elif call.when == "teardown":
-        report.outcome, report.longrepr = "passed", None
-    if ROW in item.stash:
-        item.stash[ROW]["seconds"] = round(item.stash[_SECONDS], 2)
-        # Attributes of a report reach the xdist controller.
-        report.__dict__["lastrites"] = dict(item.stash[ROW])
-    if call.when == "teardown" and STAGE in item.stash:
-        del item.stash[STAGE]  # pytest keeps every item, and a history is large
+        _restate(report, "passed", None)
+    if RESULT in item.stash:
+        item.stash[RESULT] = item.stash[RESULT].replace(seconds=round(item.stash[_SECONDS], 2))
+        attach(item.stash[RESULT], report)
+    if call.when == "teardown" and RUN in item.stash:
+        del item.stash[RUN]  # pytest keeps every item, and a history is large
     return report
 
 
-def _row(item: pytest.Item, scenario: Scenario, call: pytest.CallInfo[None]) -> Json:
-    lab, stage = item.config.stash[LAB], item.stash.get(STAGE, None)
-    redactor = stage.redactor if stage else Redactor()
-    error = call.excinfo.value if call.excinfo else None
+def attach(result: Result, report: pytest.TestReport) -> None:
+    vars(report)["lastrites"] = result.as_json()  # attributes of a report reach xdist's coordinator
+
+
+def result_in(report: pytest.TestReport) -> Result | None:
+    return Result.from_json(vars(report)["lastrites"]) if "lastrites" in vars(report) else None
+
+
+def begin_result(environment: Environment, scenario: Scenario) -> Result:
+    build = environment.builds.get(scenario.subject)
+    return Result.begin(
+        scenario.as_json(),
+        environment.identify(scenario.subject),
+        build.flags if build else (),
+        backend=environment.settings.backend,
+        kubernetes=environment.kubernetes,
+    )
+
+
+def _begin_again(item: pytest.Item) -> None:
+    """A plugin runs the scenario again. The last attempt gives the verdict, but the others are not hidden."""
+    earlier = item.stash[RESULT]
+    del item.stash[RESULT], item.stash[_SECONDS]
+    item.stash.setdefault(_EARLIER, []).append(earlier)
+
+
+def _pytest_warnings(item: pytest.Item, result: Result) -> Iterator[str]:
+    for number, earlier in enumerate(item.stash.get(_EARLIER, []), 1):
+        if earlier.verdict != result.verdict:
+            yield "; ".join([f"attempt {number} gave {earlier.verdict}", *earlier.explanation[:3]])
+    if item.get_closest_marker("xfail") and result.fails():
+        yield "xfail does not excuse a scenario: name the bug with known_bug, and give its symptom"
+
+
+def _failure_in(report: pytest.TestReport) -> pytest.ExceptionInfo[BaseException] | None:
+    """Plugins for soft assertions fail a report although nothing was raised."""
+    if not report.failed or report.longreprtext.startswith("[XPASS(strict)]"):
+        return None
+    try:
+        raise WrongState("no failed check", [Fact(report.longreprtext)])
+    except WrongState:
+        return pytest.ExceptionInfo.from_current()
+
+
+def _result(
+    item: pytest.Item,
+    scenario: Scenario,
+    call: pytest.CallInfo[None],
+    raised: pytest.ExceptionInfo[BaseException] | None,
+) -> Result:
+    environment, run = item.config.stash[ENVIRONMENT], item.stash.get(RUN, None)
+    redact = (run.redactor if run else Redactor()).text
+    error = raised.value if raised else None
     outcome = _outcome(error, call.when)
-    row = blank_row(lab, scenario) | {"outcome": outcome}
-    row["verdict"] = judge(outcome, scenario.bug, lab.identify(scenario.subject))
-    if error and stage and stage.step and call.when == "call" and outcome != "inapplicable":
-        row["step"] = redactor.text(stage.step)
+    verdict = judge(outcome, scenario.bug, environment.identify(scenario.subject))
+    result = begin_result(environment, scenario).replace(outcome=outcome, verdict=verdict)
+    if run:
+        sample = run.remarks.sample and TestedSample.from_json(run.remarks.sample)
+        result = result.replace(sample=sample or None, warnings=[redact(it) for it in run.remarks.warnings])
+    if error and run and call.when == "call" and outcome != "inapplicable":
+        result = result.replace(step=redact(run.steps.title))
     if isinstance(error, WrongState):
-        row["expected"] = redactor.text(error.expected)
-        row["found"] = [redactor.text(fact.text) for fact in error.found]
-    elif call.excinfo:
-        row["message"] = redactor.text(_message(call.excinfo, item))
-    elif row["verdict"] == "fail":
-        row["message"] = "the bug has been seen on this very version, so the scenario has lost its teeth"
-    if error is not None and error is item.config.stash.get(OBSTACLE, None):
-        row["stopped_with"] = item.config.stash[OBSTACLE].exit_code
-    if call.when == "teardown":
-        row["message"] = (
-            f"clean-up failed after the verdict {item.stash[ROW]['verdict']}: {row.get('message')}"
+        result = result.replace(
+            expected=redact(error.expected), found=[redact(it.text) for it in error.found]
         )
-        row["evidence"] = item.stash[ROW].get("evidence")
-    elif stage and (error or stage.evidence_of_success):
-        _save_evidence(row, stage, error)
-    return row
-
-
-def blank_row(lab: Lab, scenario: Scenario) -> Json:
-    identity, build = lab.identify(scenario.subject), lab.builds.get(scenario.subject.name)
-    subject = {"name": identity.name, "version": identity.version or UNRELEASED, "origin": identity.origin}
-    return {
-        "scenario": scenario.id,
-        "verdict": "error",
-        "seconds": 0.0,
-        "backend": lab.settings.backend,
-        "kubernetes": lab.kubernetes,
-        "subject": subject | {"flags": [Redactor().text(flag) for flag in build.flags] if build else []},
-        **scenario.as_json(),
-    }
+    elif raised:
+        result = result.replace(message=redact(_message(raised, item)))
+    elif verdict == "fail":
+        result = result.replace(
+            message="the bug has been seen on this very version, and the scenario missed it"
+        )
+    if error is not None and error is item.config.stash.get(OBSTACLE, None):
+        result = result.replace(stopped_with=item.config.stash[OBSTACLE].exit_code)
+    if call.when == "teardown":
+        before = item.stash[RESULT]
+        message = f"clean-up failed after the verdict {before.verdict}: {result.message}"
+        return result.replace(message=message, evidence=before.evidence)
+    return _with_evidence(result, run, error) if run and (error or run.evidence_of_success) else result
 
 
 def _outcome(error: BaseException | None, when: str) -> Outcome:
     if error is None:
         return "right"
-    if isinstance(error, NotApplicable | pytest.skip.Exception):
+    if isinstance(error, _NOT_JUDGED):
         return "inapplicable"
-    if when != "call" or not isinstance(error, AssertionError | pytest.fail.Exception):
+    if when != "call" or not isinstance(error, AssertionError | pytest.fail.Exception) or _timed_out(error):
         return "broken"
     return "symptom" if isinstance(error, Symptom) else "wrong"
 
 
+def _timed_out(error: BaseException) -> bool:
+    """A timeout plugin fails the test from a signal handler, which says nothing about the subject."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    raisers = [each for each in modules if not each.startswith("_pytest.")]
+    return bool(raisers) and raisers[-1].startswith(("pytest_timeout", "timeout_decorator"))
+
+
 def _message(raised: pytest.ExceptionInfo[BaseException], item: pytest.Item) -> str:
-    if isinstance(raised.value, LastritesError | pytest.skip.Exception):
+    if isinstance(raised.value, (LastritesError, *_NOT_JUDGED)) or _timed_out(raised.value):
         return str(raised.value)
     if isinstance(raised.value, pytest.FixtureLookupError):
         return f"there is no fixture named {raised.value.argname}"
@@ -131,37 +184,47 @@ def _message(raised: pytest.ExceptionInfo[BaseException], item: pytest.Item) -> 
     return str(raised.getrepr(style="short", chain=False, tbfilter=lambda _: ours))
 
 
-def _save_evidence(row: Json, stage: Stage, error: BaseException | None) -> None:
-    if row["outcome"] in ("wrong", "symptom"):
-        for cluster in stage.clusters.values():
-            with contextlib.suppress(LastritesError):
-                cluster.recorder.catch_up()
-        if why := _why(stage):
-            row["why"] = why
+def _with_evidence(result: Result, run: ScenarioRun, error: BaseException | None) -> Result:
+    if result.outcome in ("wrong", "symptom"):
+        with contextlib.suppress(LastritesError):
+            run.catch_up()
+        result = result.replace(why=_why(run))
     facts = error.found if isinstance(error, WrongState) else []
-    folder = f"evidence/{file_name(row['subject']['name'])}/{file_name(row['scenario'])}"
+    folder = f"evidence/{distinct_name(result.subject.name)}/{distinct_name(result.scenario)}"
     try:
         witnesses = [fact.index for fact in facts if fact.index is not None]
-        save_evidence(stage.lab.settings.results / folder, stage.history, stage.redactor, witnesses)
-        row["evidence"] = folder
+        save_evidence(run.environment.settings.results / folder, run.history, run.redactor, witnesses)
     except LastritesError as failure:
-        row.update(verdict="error", outcome="broken", message=f"the evidence was lost: {failure}")
+        return result.replace(verdict="error", outcome="broken", message=f"the evidence was lost: {failure}")
+    return result.replace(evidence=folder)
 
 
-def _why(stage: Stage) -> list[str]:
+def _why(run: ScenarioRun) -> list[str]:
     try:
-        return explain_scenario(stage)
+        return explain_scenario(run)
     except Exception as error:  # an explanation must never cost a verdict
-        return [stage.redactor.text(f"could not be worked out: {error!r}")]
+        return [run.redactor.text(f"could not be worked out: {error!r}")]
 
 
 def _conform(report: pytest.TestReport, item: pytest.Item) -> None:
-    row = item.stash[ROW]
-    text = printable("\n".join([f"{row['verdict']}: {row['claim'] or row['scenario']}", *explanation(row)]))
-    if row["verdict"] in FAILING or (row["verdict"] == "reproduced" and item.config.option.runxfail):
-        report.outcome, report.longrepr = "failed", text
-    elif row["verdict"] == "reproduced":
-        report.outcome, report.longrepr, report.wasxfail = "skipped", text, row["bug"]["url"]
-    elif row["verdict"] == "skipped":
-        reason = f"Skipped: {printable(row['message'])}"
-        report.outcome, report.longrepr = "skipped", (str(item.path), (item.location[1] or 0) + 1, reason)
+    result = item.stash[RESULT]
+    text = printable("\n".join([f"{result.verdict}: {result.claim or result.scenario}", *result.explanation]))
+    if result.fails(reproduced_fails=item.config.option.runxfail):
+        _restate(report, "failed", text)
+    elif result.bug and result.verdict == "reproduced":
+        _restate(report, "skipped", text)
+        report.wasxfail = result.bug.url
+    elif result.verdict == "skipped":
+        place = str(item.path), (item.location[1] or 0) + 1
+        _restate(report, "skipped", (*place, f"Skipped: {printable(result.message)}"))
+    else:
+        _restate(report, "passed", None)
+
+
+def _restate(
+    report: pytest.TestReport,
+    outcome: Literal["passed", "failed", "skipped"],
+    text: tuple[str, int, str] | str | None,
+) -> None:
+    report.outcome, report.longrepr = outcome, text
+    vars(report).pop("wasxfail", None)  # pytest's exit code does not count a failure that has this

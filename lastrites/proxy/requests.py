@@ -7,9 +7,9 @@ from lastrites.history.entries import Write
 from lastrites.proxy.bodies import patched_fields, summarize
 
 _VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+WRITING_VERBS = (*_VERBS.values(), "deletecollection")
 _NAMESPACE_SUBRESOURCES = ("status", "finalize")
-# Reviews store nothing, and a lease is renewed for ever, so neither tells what a subject is doing.
-_NOT_WORK = ("authentication.k8s.io/", "authorization.k8s.io/", "coordination.k8s.io/")
+_REVIEWS = ("authentication.k8s.io/", "authorization.k8s.io/")
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Request:
 
     @property
     def is_write(self) -> bool:
-        return self.method in _VERBS and not self.dry_run and not self.api_version.startswith(_NOT_WORK)
+        stores_nothing = self.dry_run or self.api_version.startswith(_REVIEWS) or self.subresource == "token"
+        return self.method in _VERBS and not stores_nothing
 
     def as_write(self, place: str, actor: str, body: bytes) -> Write:
         sent = summarize(body if self.verb == "create" and not self.name else b"")

@@ -1,66 +1,66 @@
-"""Forwards each request with the cluster's credentials, records the writes and springs the traps."""
+"""Forwards each request to the API server, records the writes and applies the faults."""
 
 import asyncio
+import re
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple
 
 import aiohttp
 from aiohttp import web
-from yarl import URL
 
 from lastrites.history.entries import Write
-from lastrites.history.traps import Trap
 from lastrites.host.files import write_private
 from lastrites.host.keys import Authority, new_token
 from lastrites.host.server import Server, bearer_token
-from lastrites.kube.connection import Connection, kubeconfig_text
+from lastrites.kube.connection import Connection, kubeconfig_text, token_connection
+from lastrites.proxy import current
 from lastrites.proxy.requests import Request, answer, parse
+from lastrites.proxy.stale_reads import StaleReads
+from lastrites.proxy.upstream import Upstream, passed_on
 
-# Compression is dropped too, so that the bodies of refusals can be read.
-_NOT_FORWARDED = frozenset(
-    ("accept-encoding", "authorization", "connection", "content-length", "host", "transfer-encoding")
-)
 INJECTED = "lastrites injected this failure"
+FENCED = "lastrites keeps the subject out of other people's namespaces"
+_JWT = re.compile(rb"eyJ[\w-]+\.[\w-]+\.[\w-]+")
 
 
-class Observer(Protocol):
-    """The scenario that is running."""
+class Caller(NamedTuple):
+    actor: str  # the name under which its writes are recorded
+    user: str = ""  # whose permissions it has; with none, an administrator's
 
-    def intercept(self, write: Write) -> Trap | None:
-        """Called before a write is forwarded. Must not block."""
 
-    def needs_preparing(self, write: Write) -> bool: ...
-
-    def prepare(self, write: Write) -> None:
-        """Called in a thread before a write is forwarded, if `needs_preparing` says so."""
-
-    def record(self, write: Write) -> None: ...
-
-    def intercept_event(self, watch: Write) -> Trap | None:
-        """Called before each piece of a watch is passed on."""
+def service_account_user(namespace: str, name: str) -> str:
+    return f"system:serviceaccount:{namespace}:{name}"
 
 
 class Proxy:
     def __init__(self, place: str, upstream: Connection, authority: Authority, folder: Path) -> None:
-        self.observer: Observer | None = None
         self.fence: Callable[[Write], bool] | None = None  # true of a write that must not be forwarded
-        self._place, self._upstream, self._authority, self._folder = place, upstream, authority, folder
-        self._actors: dict[str, str] = {}
+        self.stale_reads: dict[tuple[str, str], StaleReads] = {}  # by actor and resource
+        self._place, self._upstream, self._authority = place, Upstream(upstream), authority
+        self._folder = folder
+        self._callers: dict[str, Caller] = {}  # by token
         self._watches: Counter[tuple[str, str]] = Counter()
-        self._session: aiohttp.ClientSession | None = None
-        self._server = Server("the proxy", self._handle, authority.server_context(), self._close_session)
+        self._server = Server("the proxy", self._handle, authority.server_context(), self._upstream.close)
+        self.url = self._server.url
 
-    def kubeconfig_text(self, actor: str) -> str:
-        """Credentials for the proxy. Whatever is written with them is recorded under this name."""
-        token = next((token for token, name in self._actors.items() if name == actor), None) or new_token()
-        self._actors[token] = actor
-        return kubeconfig_text(self._server.url, self._authority.bundle, token)
+    def admit(self, caller: Caller, token: str | None = None) -> str:
+        """The token by which the proxy knows this caller."""
+        known = (each for each, other in self._callers.copy().items() if other == caller)
+        token = token or next(known, None) or new_token()
+        self._callers[token] = caller
+        return token
 
-    def kubeconfig(self, actor: str) -> Path:
+    def connection(self, actor: str) -> Connection:
+        return token_connection(self.url, self._authority.bundle, self.admit(Caller(actor)))
+
+    def kubeconfig_text(self, actor: str, user: str = "") -> str:
+        return kubeconfig_text(self.url, self._authority.bundle, self.admit(Caller(actor, user)))
+
+    def kubeconfig(self, actor: str, user: str = "") -> Path:
         name = "".join(each if each.isalnum() else "-" for each in actor)
-        return write_private(self._folder / f"{name}.kubeconfig", self.kubeconfig_text(actor))
+        return write_private(self._folder / f"{name}.kubeconfig", self.kubeconfig_text(actor, user))
 
     def watched_by(self, actor: str) -> set[str]:
         """The resources on which this actor has a watch open."""
@@ -75,85 +75,87 @@ class Proxy:
         self._server.close()
 
     async def _handle(self, incoming: web.BaseRequest) -> web.StreamResponse:
-        actor = self._actors.get(bearer_token(incoming))
-        if actor is None:
+        caller = self._callers.get(bearer_token(incoming))
+        if caller is None:
             return _status(401, "Unauthorized", "the proxy needs this run's credentials")
-        body = await incoming.content.read()
-        request, observer = parse(incoming.method, incoming.raw_path), self.observer
-        write = request.as_write(self._place, actor, body) if request and request.is_write else None
-        if write and self.fence and self.fence(write):
-            return _status(403, "Forbidden", "lastrites keeps the subject out of other people's namespaces")
+        body, request = await incoming.content.read(), parse(incoming.method, incoming.raw_path)
         try:
-            if write and observer:
+            if request and request.is_write:
                 # A subject that dies now cancels this handler, but its write must still be recorded.
-                return await asyncio.shield(self._write(incoming, body, write, observer))
-            return await self._relay(incoming, body, actor, request)
+                write = request.as_write(self._place, caller.actor, body)
+                return await asyncio.shield(self._write(incoming, body, caller, write))
+            return await self._relay(incoming, body, caller, request)
         except aiohttp.ClientError as error:
             return _status(502, "ServiceUnavailable", f"the API server did not answer: {error}")
 
     async def _write(
-        self, incoming: web.BaseRequest, body: bytes, write: Write, observer: Observer
+        self, incoming: web.BaseRequest, body: bytes, caller: Caller, write: Write
     ) -> web.Response:
-        if observer.needs_preparing(write):
+        observer = current.observer_of(self)
+
+        def record() -> None:
+            if observer:
+                observer.record(write)
+
+        def refuse(code: int, reason: str, message: str) -> web.Response:
+            write.code, write.message = code, message
+            record()
+            return _status(code, reason, message)
+
+        if self.fence and self.fence(write):
+            return refuse(403, "Forbidden", FENCED)
+        if observer and observer.needs_preparing(write):
             await asyncio.to_thread(observer.prepare, write)
-        trap = observer.intercept(write)
-        write.fault = trap.action if trap else ""
-        if trap and not await trap.lets_through():
-            write.code, write.message = 500, INJECTED
-            observer.record(write)
-            return _status(500, "InternalError", INJECTED)
-        async with await self._forward(incoming, body) as reply:
+        fault = observer.intercept(write) if observer else None
+        write.fault = fault.action if fault else ""
+        if fault and not await fault.lets_through():
+            return refuse(500, "InternalError", INJECTED)
+        async with await self._upstream.forward(incoming, body, caller.user) as reply:
             content = await reply.read()
-        observer.record(answer(write, reply.status, content))
-        if trap and trap.action == "crash":
-            await asyncio.to_thread(trap.crash, write.actor)
-        if trap and trap.action in ("lose-reply", "crash"):
+        answer(write, reply.status, content)
+        record()
+        if fault and fault.action == "crash":
+            await asyncio.to_thread(fault.crash, write.actor)
+        if fault and not await fault.lets_reply():
             return _status(500, "InternalError", INJECTED)
-        return web.Response(status=reply.status, body=content, headers=_passed_on(reply))
+        return web.Response(status=reply.status, body=content, headers=passed_on(reply))
 
     async def _relay(
-        self, incoming: web.BaseRequest, body: bytes, actor: str, request: Request | None
+        self, incoming: web.BaseRequest, body: bytes, caller: Caller, request: Request | None
     ) -> web.StreamResponse:
-        async with await self._forward(incoming, body) as reply:
-            if not (request and request.verb == "watch" and reply.status == 200):
-                return web.Response(status=reply.status, body=await reply.read(), headers=_passed_on(reply))
-            outgoing = web.StreamResponse(headers=_passed_on(reply))
-            await outgoing.prepare(incoming)
-            watch = request.as_write(self._place, actor, b"")
-            self._watches[actor, request.resource] += 1
-            try:
-                async for piece in reply.content.iter_any():
-                    if self.observer and (trap := self.observer.intercept_event(watch)):
-                        await trap.lets_through()
-                    await outgoing.write(piece)
-            except aiohttp.ClientError:
-                pass  # the subject sees its watch end, as it would without the proxy
-            finally:
-                self._watches[actor, request.resource] -= 1
-            return outgoing
+        stale = request and self.stale_reads.get((caller.actor, request.resource))
+        asked = stale.redirect(request.verb, incoming) if request and stale else incoming
+        if isinstance(asked, web.Response):
+            return asked
+        async with await self._upstream.forward(asked, body, caller.user) as reply:
+            if request and request.verb == "watch" and reply.status == 200:
+                return await self._relay_watch(
+                    incoming, reply, request.as_write(self._place, caller.actor, b"")
+                )
+            content = await reply.read()
+        if request and request.subresource == "token" and reply.ok and (token := _JWT.search(content)):
+            # The caller will come back with it, as that ServiceAccount.
+            account = service_account_user(request.namespace, request.name)
+            self.admit(Caller(caller.actor, account), token[0].decode())
+        return web.Response(status=reply.status, body=content, headers=passed_on(reply))
 
-    async def _forward(self, incoming: web.BaseRequest, body: bytes) -> aiohttp.ClientResponse:
-        self._session = self._session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=self._upstream.tls, limit=0),
-            timeout=aiohttp.ClientTimeout(),
-            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type"),
-        )
-        return await self._session.request(
-            incoming.method,
-            URL(self._upstream.server + incoming.raw_path, encoded=True),
-            data=body or None,
-            headers=[*_passed_on(incoming), *self._upstream.headers().items()],
-            server_hostname=self._upstream.server_name,
-            allow_redirects=False,
-        )
-
-    async def _close_session(self) -> None:
-        if self._session:
-            await self._session.close()
-
-
-def _passed_on(message: web.BaseRequest | aiohttp.ClientResponse) -> list[tuple[str, str]]:
-    return [(name, value) for name, value in message.headers.items() if name.lower() not in _NOT_FORWARDED]
+    async def _relay_watch(
+        self, incoming: web.BaseRequest, reply: aiohttp.ClientResponse, watch: Write
+    ) -> web.StreamResponse:
+        outgoing = web.StreamResponse(headers=passed_on(reply))
+        await outgoing.prepare(incoming)
+        self._watches[watch.actor, watch.resource] += 1
+        try:
+            async for piece in reply.content.iter_any():
+                observer = current.observer_of(self)
+                if observer and (fault := observer.intercept(watch)) and not await fault.lets_through():
+                    break  # its client watches again from where it was
+                await outgoing.write(piece)
+        except aiohttp.ClientError:
+            pass  # the subject sees its watch end, as it would without the proxy
+        finally:
+            self._watches[watch.actor, watch.resource] -= 1
+        return outgoing
 
 
 def _status(code: int, reason: str, message: str) -> web.Response:

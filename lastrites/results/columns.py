@@ -6,29 +6,24 @@ from typing import Any, NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
-from lastrites.kube.kinds import Json
+from lastrites.results.result import Result
 from lastrites.subject import KUBERNETES
 
 
 class Column(NamedTuple):
     subject: str
     version: str
-    origin: str
+    title: str
     kubernetes: str
     backend: str
     flags: tuple[str, ...]
     build: str
 
     @classmethod
-    def of(cls, row: Json) -> "Column":
-        subject = row["subject"]
-        named = subject["name"], subject["version"], subject["origin"], row["kubernetes"], row["backend"]
-        return cls(*named, tuple(subject.get("flags") or ()), subject.get("build") or "")
-
-    @property
-    def title(self) -> str:
-        """`v1.14.2`, or `v2.26.0 (model)`: all but upstream's code says what it is."""
-        return self.version + ("" if self.origin == "upstream" else f" ({self.origin})")
+    def of(cls, row: Result) -> "Column":
+        subject = row.subject
+        setting = row.kubernetes, row.backend, tuple(subject.flags), subject.build
+        return cls(subject.name, subject.version, subject.title, *setting)
 
     def order(self) -> tuple[Any, ...]:
         return self.subject, _age(self.version), _age(self.kubernetes), self
@@ -41,11 +36,11 @@ class Column(NamedTuple):
         return found + [flag for flag in self.flags if any(flag not in each.flags for each in twins)]
 
 
-def columns_of(rows: Iterable[Json]) -> list[Column]:
+def columns_of(rows: Iterable[Result]) -> list[Column]:
     return sorted({Column.of(row) for row in rows}, key=Column.order)
 
 
-def labels(rows: Iterable[Json]) -> dict[Column, str]:
+def labels(rows: Iterable[Result]) -> dict[Column, str]:
     """A name for each column that is enough to tell it from the rest."""
     columns = columns_of(rows)
 

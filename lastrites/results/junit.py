@@ -6,9 +6,9 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from lastrites.host.files import write_atomically
-from lastrites.kube.kinds import Json
 from lastrites.results.columns import Column, labels
-from lastrites.results.rows import explanation
+from lastrites.results.folder import JUNIT_FILE
+from lastrites.results.result import Result
 from lastrites.text import printable
 
 _TAGS = {
@@ -20,9 +20,9 @@ _TAGS = {
 }
 
 
-def write_junit(folder: Path, rows: Sequence[Json], *, reproduced_fails: bool = False) -> None:
+def write_junit(folder: Path, rows: Sequence[Result], *, reproduced_fails: bool = False) -> None:
     tags = _TAGS | ({"reproduced": "failure"} if reproduced_fails else {})
-    counts = Counter(tags.get(row["verdict"]) for row in rows)
+    counts = Counter(tags.get(row.verdict) for row in rows)
     root = Element("testsuites")
     suite = SubElement(
         root,
@@ -32,21 +32,23 @@ def write_junit(folder: Path, rows: Sequence[Json], *, reproduced_fails: bool = 
         failures=str(counts["failure"]),
         errors=str(counts["error"]),
         skipped=str(counts["skipped"]),
-        time=f"{sum(row['seconds'] for row in rows):.2f}",
+        time=f"{sum(row.seconds for row in rows):.2f}",
     )
     label = labels(rows)
     for row in rows:
         group = printable(label[Column.of(row)])
         case = SubElement(
-            suite, "testcase", classname=group, name=printable(row["scenario"]), time=str(row["seconds"])
+            suite, "testcase", classname=group, name=printable(row.scenario), time=str(row.seconds)
         )
         properties = SubElement(case, "properties")
-        for name, value in (("verdict", row["verdict"]), ("origin", row["subject"]["origin"])):
+        named = [("verdict", row.verdict), ("origin", row.subject.origin)]
+        named += [("sample", str(row.sample))] if row.sample else []
+        for name, value in (*named, *(("warning", each) for each in row.warnings)):
             SubElement(properties, "property", name=name, value=printable(value))
-        if tag := tags.get(row["verdict"]):
-            lines = [printable(line) for line in explanation(row)]
-            message = ": ".join([row["verdict"], *lines[:1]])
-            kind = "pytest.xfail" if (row["verdict"], tag) == ("reproduced", "skipped") else row["verdict"]
+        if tag := tags.get(row.verdict):
+            lines = [printable(line) for line in row.explanation]
+            message = ": ".join([row.verdict, *lines[:1]])
+            kind = "pytest.xfail" if (row.verdict, tag) == ("reproduced", "skipped") else row.verdict
             SubElement(case, tag, type=kind, message=message).text = "\n".join(lines)
     indent(root)
-    write_atomically(folder / "junit.xml", tostring(root, encoding="unicode", xml_declaration=True) + "\n")
+    write_atomically(folder / JUNIT_FILE, tostring(root, encoding="unicode", xml_declaration=True) + "\n")

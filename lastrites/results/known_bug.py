@@ -21,6 +21,8 @@ class KnownBug:
     passed: tuple[str, ...] = ()
     disputed: str = ""
     only: str | None = None
+    symptom: str = ""
+    workaround: str = ""
 
     def __post_init__(self) -> None:
         for each in self.affects:
@@ -50,13 +52,18 @@ def known_bug(
     passed: Sequence[str] = (),
     disputed: str = "",
     only: str | None = None,
+    symptom: str = "",
+    workaround: str = "",
 ) -> pytest.MarkDecorator:
     """Say which bug a scenario's symptom belongs to.
 
     `affects` holds version ranges, known from the source. `seen` and `passed` hold the versions that were
     run, with and without the symptom. `disputed` says why upstream may not agree that it is a bug.
-    `only` names the one parameter of the scenario to which all this applies.
+    `only` names the one parameter of the scenario to which all this applies. `symptom` and `workaround` say,
+    in plain words for the catalogue, what a user sees and what they can do about it.
     """
     if any(isinstance(each, str) for each in (affects, seen, passed)):
         raise TypeError("affects, seen and passed each take a list")
-    return pytest.mark.known_bug(KnownBug(url, tuple(affects), tuple(seen), tuple(passed), disputed, only))
+    return pytest.mark.known_bug(
+        KnownBug(url, tuple(affects), tuple(seen), tuple(passed), disputed, only, symptom, workaround)
+    )

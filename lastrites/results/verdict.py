@@ -20,7 +20,7 @@ def judge(outcome: Outcome, bug: "KnownBug | None", subject: "Identity") -> Verd
     if outcome == "inapplicable":
         return "skipped"
     if outcome == "right" and bug and bug.affects_version_of(subject):
-        # Where the bug has been seen, a scenario that misses it has lost its teeth.
+        # Where the bug has been seen, a scenario that misses it no longer tests it.
         return "fail" if bug.was_seen_on(subject) else "fixed"
     if outcome == "right":
         return "pass"

@@ -1,12 +1,13 @@
 """Assertions over the running scenario's history. Each wait wakes when something is recorded."""
 
+import math
 import time
 
 from lastrites import timeouts
+from lastrites.history.conditions import Condition, Scan, require_conditions
 from lastrites.history.entries import Note
-from lastrites.scenario.conditions import Condition, Search
-from lastrites.scenario.outcomes import Symptom, WrongState
-from lastrites.scenario.stage import Stage
+from lastrites.scenario.outcomes import Symptom
+from lastrites.scenario.run import ScenarioRun
 
 
 def eventually(
@@ -15,73 +16,101 @@ def eventually(
     """Wait until `expected` has held, at any moment since the scenario last acted or waited.
 
     `symptom` is the known bug's own wrong state. Only that, never a timeout, counts as a reproduction.
+    Where the bug has not been seen, the subject gets two retries to recover from it, or all of `seconds`.
     """
-    stage = Stage.current()
-    history, patience = stage.history, timeouts.scaled(seconds or stage.assertion_seconds)
-    search = Search(history, expected, stage.cursor)
+    require_conditions(expected, expected if symptom is None else symptom)
+    if seconds is not None:
+        _require_seconds(seconds)
+    run = ScenarioRun.current()
+    with run.history.claims.asserting():
+        _await(run, expected, symptom, seconds)
+
+
+def _await(run: ScenarioRun, expected: Condition, symptom: Condition | None, seconds: float | None) -> None:
+    history, patience = run.history, timeouts.scaled(seconds or run.waiter.patience)
+    search = Scan(history, expected, run.history.cursor)
 
     def shows() -> bool:
         return symptom is not None and symptom.holds(history.now)
 
-    deadline = stage.clock() + patience
-    while stage.wait(lambda: search.found() or shows(), deadline - stage.clock()) and not search.found():
+    deadline = run.waiter.clock() + patience
+    while (
+        run.waiter.until(lambda: search.found() or shows(), deadline - run.waiter.clock())
+        and not search.found()
+    ):
         assert symptom is not None
-        stage.settle()
-        if not stage.bug_was_seen_here:
-            stage.wait(lambda: search.found() or not shows(), 2 * stage.retry_seconds)
+        run.settle()
+        if not run.bug_was_seen_here:
+            granted = deadline - run.waiter.clock() if seconds else 0
+            recovery = max(2 * run.liveness.retry_seconds, granted)
+            run.waiter.until(lambda: search.found() or not shows(), recovery)
         moment = history.now
         if not search.found() and symptom.holds(moment):
             raise Symptom(expected.claim, symptom.facts(moment))
     if not search.found():
-        stage.prove_alive()
+        run.liveness.prove()
     if not search.found():
-        raise WrongState(f"{expected.claim}, within {patience:g} s", expected.facts(history.now))
-    stage.cursor = search.moment
+        raise run.wrong_state(f"{expected.claim}, within {patience:g} s", expected.facts(history.now))
+    run.history.cursor = search.moment
 
 
 def never(wrong: Condition, *, symptom: Condition | None = None) -> None:
     """Let the subject settle, then assert that `wrong` has held at no moment of the scenario so far."""
-    stage = Stage.current()
-    search = Search(stage.history, wrong, 0)
+    require_conditions(wrong, wrong if symptom is None else symptom)
+    run = ScenarioRun.current()
+    with run.history.claims.asserting():
+        _refute(run, wrong, symptom)
+
+
+def _refute(run: ScenarioRun, wrong: Condition, symptom: Condition | None) -> None:
+    search = Scan(run.history, wrong, 0)
     if not search.found():
-        stage.settle()
+        run.settle()
     if not search.found():
-        stage.cursor = search.moment
+        run.history.cursor = search.moment
         return
     expected = f"at no moment: {wrong.claim}"
     if symptom is not None:
-        sign = Search(stage.history, symptom, search.moment)
-        if stage.wait(sign.found, timeouts.scaled(timeouts.ASSERTION)):
-            stage.prove_alive()
+        sign = Scan(run.history, symptom, search.moment)
+        if run.waiter.until(sign.found, timeouts.scaled(run.liveness.patience)):
+            run.liveness.prove()
             raise Symptom(expected, symptom.facts(sign.moment))
-    raise WrongState(expected, wrong.facts(search.moment))
+    raise run.wrong_state(expected, wrong.facts(search.moment))
 
 
 def provoked(bait: Condition) -> bool:
-    """Whether the subject takes a bait. A correct one may not, so a quiet retry interval means no."""
-    stage = Stage.current()
-    search, began = Search(stage.history, bait, stage.cursor), time.monotonic()
+    """Whether the subject reacts so. A correct one may not, so a quiet retry interval means no."""
+    require_conditions(bait)
+    run = ScenarioRun.current()
+    run.optional_faults.update(each for each in run.faults.injected if not each.lifted)
+    search, began = Scan(run.history, bait, run.history.cursor), time.monotonic()
 
     def ignored() -> bool:
-        return min(stage.history.quiet_seconds, time.monotonic() - began) >= stage.retry_seconds
+        return min(run.history.quiet_seconds, time.monotonic() - began) >= run.liveness.retry_seconds
 
-    stage.wait(lambda: search.found() or ignored(), timeouts.scaled(timeouts.ASSERTION))
+    run.waiter.until(lambda: search.found() or ignored(), timeouts.scaled(run.liveness.patience))
     if taken := search.found():
-        stage.cursor = search.moment
+        run.history.cursor = search.moment
     else:
-        stage.act(Note(f"the bait was not taken: {bait.claim}"))
+        run.history.act(Note(f"the subject was not provoked: {bait.claim}"))
     return taken
 
 
 def settle(*, canary: bool = True) -> None:
     """Wait until the subject has caught up and gone quiet. Go without the canary if a held call blocks it."""
-    stage = Stage.current()
-    stage.settle(canary=canary)
-    stage.cursor = stage.history.now
+    run = ScenarioRun.current()
+    run.settle(canary=canary)
+    run.history.cursor = run.history.now
 
 
 def let_time_pass(seconds: float, why: str) -> None:
     """Outlast a timer inside the subject, which nothing outside can see. Never use this to win a race."""
-    stage = Stage.current()
-    stage.wait(lambda: False, seconds)
-    stage.act(Note(f"{seconds:g} s passed: {why}"))
+    _require_seconds(seconds)
+    run = ScenarioRun.current()
+    run.waiter.until(lambda: False, seconds)
+    run.history.act(Note(f"{seconds:g} s passed: {why}"))
+
+
+def _require_seconds(seconds: object) -> None:
+    if not isinstance(seconds, int | float) or not 0 <= seconds < math.inf:
+        raise ValueError("seconds must be a number, and not negative")

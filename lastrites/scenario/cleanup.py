@@ -1,39 +1,94 @@
 """Removes what a scenario made, without waiting for any finalizer's owner."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from lastrites.backends.plane import Plane
-from lastrites.kube.api import Refused, tolerating
+from lastrites import timeouts
+from lastrites.environment.control_plane import Capability
+from lastrites.history.entries import Write
+from lastrites.history.history import History
+from lastrites.host import progress
+from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.kinds import EVENT, NAMESPACE, SERVICE_ACCOUNT, Json, Kind
 from lastrites.kube.removal import items_if_served, remove_all, remove_by_force
+from lastrites.names import NAMESPACE_PREFIX, is_scenario_namespace
 from lastrites.scenario.recorder import Recorder
+from lastrites.text import printable
 
 _AT_ONCE = 4
+_OK, _CREATED = 200, 201
+_POLL_SECONDS = 0.2  # this is someone's API server
 
 
-def sweep(plane: Plane, namespace: str, recorder: Recorder) -> None:
-    api = plane.api
-    with tolerating(404, 409):
-        api.delete(NAMESPACE, namespace)  # first, so that nothing new can be made in it
-    with tolerating(404):
-        api.delete(SERVICE_ACCOUNT, "default", namespace)
-    kinds = [each for each in {*recorder.watches, SERVICE_ACCOUNT} if each not in (NAMESPACE, EVENT)]
+def sweep(recorder: Recorder, history: History) -> None:
+    plane, api = recorder.plane, recorder.plane.api
+    recorder.close()
+    plane.check()
+    writes = [each for each in history.entries if isinstance(each, Write) and each.place == plane.place]
+    made = _namespaces_made(recorder, writes)
+    namespaces = [recorder.namespace, *made]
+    for namespace in namespaces:
+        with tolerating(404, 409):
+            api.delete(NAMESPACE, namespace)  # first, so that nothing new can be made in it
+        plane.detach_volumes(namespace)
+        with tolerating(404):
+            api.delete(SERVICE_ACCOUNT, "default", namespace)
+    watched = {*recorder.watches, *((SERVICE_ACCOUNT, each) for each in namespaces)}
+    spared = (NAMESPACE, EVENT)
+    scopes = [each for each in watched if each[0] not in spared]
 
     def try_to_remove(kind: Kind, found: Json) -> None:
         with suppress(Refused):  # the passes below try again, and say what is in the way
             remove_by_force(api, kind, found)
 
-    def left_of(kind: Kind) -> list[tuple[Kind, Json]]:
-        return [(kind, each) for each in items_if_served(api, kind, namespace) if recorder.owns(kind, each)]
+    def left_in(scope: tuple[Kind, str]) -> list[tuple[Kind, Json]]:
+        return [(scope[0], each) for each in items_if_served(api, *scope) if recorder.owns(each)]
 
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         # What the watches saw needs no list, so usually one pass of lists only confirms that it is gone.
-        seen = [each for each in list(recorder.present.values()) if each[0] in kinds]
+        seen = [each for each in list(recorder.present.values()) if each[0] not in spared]
         list(pool.map(lambda each: try_to_remove(*each), seen))
-        remove_all(api, lambda: [each for left in pool.map(left_of, kinds) for each in left])
-    if plane.sees_every_writer:
+        remove_all(api, lambda: [each for left in pool.map(left_in, scopes) for each in left])
+    if plane.can(Capability.SEE_EVERY_WRITE):
         # The namespace controller would take 5 s. Elsewhere it must, for the sake of kinds we never saw.
-        api.send("DELETE", EVENT.path(namespace))
-        with tolerating(404):
-            api.update(NAMESPACE.manifest(namespace, spec={"finalizers": []}), "finalize")
+        for namespace in namespaces:
+            api.send("DELETE", EVENT.path(namespace))
+            with tolerating(404):
+                api.update(NAMESPACE.manifest(namespace, spec={"finalizers": []}), "finalize")
+    else:
+        _await_gone(api, made)
+        if changed := _changed_but_not_made(history, writes):
+            progress.say(printable(f"changed by the subject, and left as not ours: {', '.join(changed)}"))
+
+
+def _namespaces_made(recorder: Recorder, writes: list[Write]) -> list[str]:
+    """Our label is no proof, as a subject may copy it to a namespace that was there before."""
+    created = {each.name for each in writes if each.resource == NAMESPACE.plural and each.code == _CREATED}
+    present = (
+        found["metadata"]["name"] for kind, found in list(recorder.present.values()) if kind == NAMESPACE
+    )
+    scenario_id = recorder.namespace.removeprefix(NAMESPACE_PREFIX)
+    return sorted((created | {each for each in present if scenario_id in each}) - {recorder.namespace})
+
+
+def _await_gone(api: Api, namespaces: list[str]) -> None:
+    """The next scenario's subject may want the same name."""
+
+    def left() -> list[str]:
+        return [each for each in namespaces if api.get(NAMESPACE, each)]
+
+    def gone() -> bool:
+        if remaining := left():
+            time.sleep(_POLL_SECONDS)
+        return not remaining
+
+    timeouts.poll(
+        gone, timeouts.CLEAN_UP, lambda: f"clean-up could not remove the Namespace {', '.join(left())}"
+    )
+
+
+def _changed_but_not_made(history: History, writes: list[Write]) -> list[str]:
+    changed = (each for each in writes if each.verb in ("update", "patch") and each.code == _OK)
+    elsewhere = (each.key for each in changed if not is_scenario_namespace(each.namespace))
+    return sorted({str(key) for key in elsewhere if not (history.revisions(key) or key.kind == EVENT.name)})

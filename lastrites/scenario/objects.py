@@ -1,16 +1,16 @@
 """An object in the cluster, which a scenario can change as well as observe."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
+from lastrites.errors import LastritesError
+from lastrites.history.conditions import Condition
 from lastrites.history.entries import Entry, Revision, Write
+from lastrites.history.tracked import Tracked
 from lastrites.kube.api import MERGE_PATCH, tolerating
 from lastrites.kube.kinds import Json, Kind, dig
-from lastrites.scenario.conditions import Condition
-from lastrites.scenario.tracked import Tracked
-
-if TYPE_CHECKING:
-    from lastrites.scenario.cluster import Cluster
+from lastrites.kube.schemas import top_level_fields
+from lastrites.scenario.access import ClusterAccess
 
 # Stands for any other controller's finalizer.
 HOLD = "lastrites.example/hold"
@@ -19,15 +19,41 @@ HOLD = "lastrites.example/hold"
 class Object(Tracked):
     """Each change returns once it is in the history."""
 
-    def __init__(self, cluster: "Cluster", kind: Kind, name: str, uid: str | None = None) -> None:
-        super().__init__(cluster.history, cluster.recorder.key(kind, name), uid)
-        self.cluster, self.kind = cluster, kind
-        self.namespace = cluster.namespace if kind.namespaced else ""
+    def __init__(
+        self,
+        cluster: ClusterAccess,
+        kind: Kind,
+        name: str,
+        uid: str | None = None,
+        namespace: str | None = None,
+    ) -> None:
+        self.cluster, self.kind = cluster, cluster.recorder.watch(kind, namespace)
+        super().__init__(cluster.history, cluster.recorder.key(self.kind, name, namespace), uid)
+        self.namespace = self.key.namespace
 
     @classmethod
     def of(cls, other: "Object") -> Self:
         """The same object, with a subclass's vocabulary."""
-        return cls(other.cluster, other.kind, other.name, other.uid)
+        return cls(other.cluster, other.kind, other.name, other.uid, other.namespace)
+
+    @classmethod
+    def at(cls, cluster: ClusterAccess, revision: Revision) -> Self:
+        """The object of which this is a revision."""
+        key = revision.key
+        return cls(cluster, cluster.recorder.kind_of(key), key.name, revision.metadata["uid"], key.namespace)
+
+    def has(self, *path: str, value: Any = ...) -> Condition:
+        """The nested field has this value, or without one, any value that is not empty."""
+        condition = super().has(*path, value=value)
+        if not any(path[0] in each.object for each in self._history.revisions(self.key)):
+            fields = top_level_fields(self.cluster.plane.api, self.cluster.recorder.kind_of(self.key))
+            if "." in path[0] and path[0] not in (fields or ()):
+                parts = ", ".join(map(repr, [*path[0].split("."), *path[1:]]))
+                raise LastritesError(f"no {self.kind.name} has a field {path[0]!r}: write has({parts})")
+            if fields and path[0] not in fields:
+                known = ", ".join(sorted(fields))
+                raise LastritesError(f"no {self.kind.name} has a field {path[0]!r}. It can have: {known}")
+        return condition
 
     def owner_reference(self, **fields: bool) -> Json:
         uid = self.latest["metadata"]["uid"]
@@ -68,7 +94,9 @@ class Object(Tracked):
     ) -> None:
         options: dict[str, Any] = {"propagationPolicy": propagation, "gracePeriodSeconds": grace_seconds}
         before = self.latest
-        left = self.cluster.api.delete(self.kind, self.name, self.namespace, **options)
+        left = self.cluster.api.delete(
+            self.cluster.recorder.kind_of(self.key), self.name, self.namespace, **options
+        )
         if dig(left, "metadata", "deletionTimestamp"):
             self.cluster.saw(self.key, left)
         else:
@@ -95,10 +123,15 @@ class Object(Tracked):
         """An Event about this object was made, or counted again."""
 
         def matches(entry: Entry) -> bool:
-            if not isinstance(entry, Revision) or entry.key.kind != "Event" or entry.deleted:
+            if not isinstance(entry, Revision) or not entry.key.is_event or entry.deleted:
                 return False
             about = entry.object.get("involvedObject", {})
-            same = (about.get("kind"), about.get("name")) == (self.kind.name, self.name)
+            group = about.get("apiVersion", self.kind.api_version).rpartition("/")[0]
+            same = (group, about.get("kind"), about.get("name")) == (
+                self.kind.group,
+                self.kind.name,
+                self.name,
+            )
             return same and self.uid in (None, about.get("uid")) and entry.object.get("reason") == reason
 
         return self._ever(f"{self} has a{' new' if since else 'n'} event {reason}", matches, since)
@@ -107,10 +140,9 @@ class Object(Tracked):
         """The API server refused a write to this object with these words."""
 
         def matches(entry: Entry) -> bool:
-            target = (self.key.place, self.kind.plural, self.name)
             return (
                 isinstance(entry, Write)
-                and (entry.place, entry.resource, entry.name) == target
+                and entry.key == self.key
                 and entry.refused
                 and message in entry.message
             )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lastrites.scenario.conditions import Fact
+from lastrites.history.conditions import Fact
 
 
 @dataclass(eq=False)

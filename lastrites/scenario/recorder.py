@@ -1,84 +1,101 @@
 """Feeds one cluster's revisions and writes into the scenario's history, and keeps everyone else's out."""
 
 import threading
+from contextlib import suppress
 from functools import partial
 
 from lastrites import timeouts
-from lastrites.backends.plane import OWNER_LABEL, Plane
+from lastrites.environment.control_plane import ControlPlane
 from lastrites.errors import LastritesError
-from lastrites.history.entries import Key, Revision, Write
-from lastrites.history.traps import Trap
+from lastrites.history.entries import Entry, Key, Revision, Write
+from lastrites.history.history import History
 from lastrites.kube.api import Refused
 from lastrites.kube.kinds import Json, Kind
 from lastrites.kube.watch import Watch
+from lastrites.names import IN_EVERY_NAMESPACE, NAMESPACE_PREFIX, OWNER_LABEL, is_scenario_namespace
+from lastrites.proxy.faults import Fault, Faults
 from lastrites.proxy.requests import answer, parse
-from lastrites.scenario.stage import Stage
-
-NAMESPACE_PREFIX = "lastrites-"
-_IN_EVERY_NAMESPACE = ("create", "serviceaccounts", "default", "")
+from lastrites.scenario.waiting import Waiter
 
 
 class Recorder:
     """Also the proxy's observer, for as long as the scenario lasts."""
 
-    def __init__(self, stage: Stage, plane: Plane, namespace: str) -> None:
-        self._stage, self._plane, self._namespace = stage, plane, namespace
-        self.watches: dict[Kind, Watch] = {}
+    def __init__(
+        self, plane: ControlPlane, scenario_id: str, history: History, waiter: Waiter, faults: Faults
+    ) -> None:
+        self.plane, self.namespace = plane, NAMESPACE_PREFIX + scenario_id
+        self.watches: dict[tuple[Kind, str], Watch] = {}  # by kind and namespace
         self.present: dict[str, tuple[Kind, Json]] = {}  # by UID, as far as the watches have told
+        self._id, self._history, self._waiter, self._faults = scenario_id, history, waiter, faults
         self._starting = threading.Lock()
-        self._known_resources: set[tuple[str, str]] = set()
+        # One object can be served in several versions, and must be recorded in only one.
+        self._recorded_as: dict[tuple[str, str], Kind] = {}  # by group and kind
+        self._served: dict[tuple[str, str], Kind] = {}  # by group and resource
+        self._namespaces = {"", self.namespace}  # those in which the scenario or its subject has been at work
         self._our_uids: set[str] = set()
-        self._written_by_subject: set[tuple[str, str]] = set()
+        self._requested: set[Key] = set()  # what a write may have created
         self._closed = False
 
-    def watch(self, kind: Kind) -> None:
+    @property
+    def kinds(self) -> list[Kind]:
+        return list(self._recorded_as.values())
+
+    def kind_of(self, key: Key) -> Kind:
+        return self._recorded_as[key.group, key.kind]
+
+    def key(self, kind: Kind, name: str, namespace: str | None = None) -> Key:
+        where = (namespace or self.namespace) if kind.namespaced else ""
+        return Key(self.plane.place, kind.group, kind.name, where, name)
+
+    def watch(self, kind: Kind, namespace: str | None = None) -> Kind:
+        """Record the kind in that namespace, or in the scenario's. Returns it as discovery describes it."""
+        served = self.plane.api.find_kind(kind.api_version, kind.name)
+        where = self.key(served, "", namespace).namespace
         with self._starting:
-            # One object can be served in several versions, and must be recorded in only one.
-            if (kind.group, kind.plural) not in self._known_resources and not self._closed:
-                self.watches[kind] = Watch(
-                    self._plane.api, kind, partial(self._on_event, kind), self._namespace
-                )
-                self._known_resources.add((kind.group, kind.plural))
+            kind = self._recorded_as.get((served.group, served.name)) or self.plane.readable_as(served)
+            if (kind, where) not in self.watches and not self._closed:
+                self._recorded_as[kind.group, kind.name] = kind
+                self.watches[kind, where] = Watch(self.plane.api, kind, partial(self._on_event, kind), where)
+                self._namespaces.add(where)
+        return served
 
-    def key(self, kind: Kind, name: str) -> Key:
-        return Key(self._plane.place, kind.name, name)
-
-    def owns(self, kind: Kind, found: Json) -> bool:
+    def owns(self, found: Json) -> bool:
         metadata = found["metadata"]
         return (
-            kind.namespaced
+            metadata.get("namespace") == self.namespace
             or metadata["uid"] in self._our_uids
-            or (metadata.get("labels") or {}).get(OWNER_LABEL) == self._stage.id
-            or self._stage.id in metadata["name"]
+            or (metadata.get("labels") or {}).get(OWNER_LABEL) == self._id
+            or self._id in metadata["name"]
             or any(owner["uid"] in self._our_uids for owner in metadata.get("ownerReferences", []))
         )
 
     def catch_up(self) -> None:
         """Return once the history has all that the API server had when this was called."""
-        history = self._stage.history
-        for kind, watch in list(self.watches.items()):
-            present = [each for each in history.latest() if each.key == self.key(kind, each.key.name)]
-            listed = {each["metadata"]["uid"]: each for each in watch.snapshot()[0] if self.owns(kind, each)}
+        for (kind, where), watch in list(self.watches.items()):
+            present = [
+                each for each in self._history.latest() if each.key == self.key(kind, each.key.name, where)
+            ]
+            listed = {each["metadata"]["uid"]: each for each in watch.snapshot()[0] if self.owns(each)}
             for found in listed.values():
-                self.await_revision(self.key(kind, found["metadata"]["name"]), found)
+                self.await_revision(self.key(kind, found["metadata"]["name"], where), found)
             for revision in present:
                 if not revision.deleted and revision.metadata["uid"] not in listed:
                     self.await_revision(revision.key, revision.object, deleted=True)
 
     def await_revision(self, key: Key, found: Json, *, deleted: bool = False) -> Revision:
         """The first revision that is at least as new as `found`, or that records its end."""
-        history, metadata = self._stage.history, found["metadata"]
 
         def arrived() -> Revision | None:
             first = None
-            for revision in reversed(history.revisions(key)):
-                if int(revision.metadata["resourceVersion"]) < int(metadata["resourceVersion"]):
+            for revision in reversed(self._history.revisions(key)):
+                if int(revision.metadata["resourceVersion"]) < int(found["metadata"]["resourceVersion"]):
                     break
                 if not deleted or revision.deleted:
                     first = revision
             return first
 
-        self._stage.wait(arrived, timeouts.scaled(timeouts.REQUEST))
+        self._waiter.until(arrived, timeouts.scaled(timeouts.REQUEST))
         if revision := arrived():
             return revision
         raise LastritesError(f"the history has a gap: the watch never delivered a change to {key}")
@@ -88,7 +105,10 @@ class Recorder:
     ) -> None:
         request = parse(method, url)
         if request and (request.is_write or (request.dry_run and code >= 400)):
-            self.record(answer(request.as_write(self._plane.place, actor, sent), code, received))
+            write = answer(request.as_write(self.plane.place, actor, sent), code, received)
+            with suppress(Refused):
+                self._discover(write)
+            self.record(write)
 
     def check(self) -> None:
         for watch in list(self.watches.values()):
@@ -101,47 +121,62 @@ class Recorder:
             watch.close()
 
     def needs_preparing(self, write: Write) -> bool:
-        resource = (write.api_version.rpartition("/")[0], write.resource)
-        # Both API groups serve the same Events, and the core one is always watched.
-        known = resource in self._known_resources or write.resource == "events"
-        return not known and self._concerns_us(write) and write.may_create
+        if not self._concerns_us(write):
+            return False
+        if not (served := self._served.get((write.group, write.resource))):
+            return True
+        watched = (self._recorded_as.get((served.group, served.name)), write.namespace) in self.watches
+        return not watched and self._is_worth_a_watch(write)
 
     def prepare(self, write: Write) -> None:
         """Watch a kind before the subject's first write to it, so that nothing it makes is missed."""
-        try:
-            self.watch(self._plane.api.find_kind(write.api_version, write.resource))
-        except Refused:
-            return  # the subject is about to be refused in the same way
+        with suppress(Refused):  # the subject is about to be refused in the same way
+            served = self._discover(write)
+            if self._is_worth_a_watch(write):
+                self.watch(served, write.namespace)
 
-    def intercept(self, write: Write) -> Trap | None:
-        if not self._concerns_us(write):
+    def intercept(self, write: Write) -> Fault | None:
+        if write.verb != "watch" and not self._concerns_us(write):
             return None
         if write.may_create:
-            self._written_by_subject.add((write.resource, write.name))
-        return self._stage.traps.catch(write)
+            self._requested.add(write.key)
+        return self._faults.catch(write)
 
-    def intercept_event(self, watch: Write) -> Trap | None:
-        return self._stage.traps.catch(watch)
+    def record(self, entry: Entry) -> None:
+        if not isinstance(entry, Write) or self._concerns_us(entry):
+            self._history.record(entry)
 
-    def record(self, write: Write) -> None:
-        if self._concerns_us(write):
-            self._stage.history.record(write)
+    def _discover(self, write: Write) -> Kind:
+        served = self._served[write.group, write.resource] = self.plane.api.find_kind(
+            write.api_version, write.resource
+        )
+        write.kind = served.name
+        return served
+
+    def _is_worth_a_watch(self, write: Write) -> bool:
+        # Both API groups serve the same Events, and the core one is always watched.
+        return write.may_create and write.resource != "events" and not self._is_unasked(write)
+
+    def _is_unasked(self, write: Write) -> bool:
+        builtin = write.actor in self.plane.builtin_actors
+        return builtin and write.verb == "create" and (write.kind, write.name) in IN_EVERY_NAMESPACE
 
     def _concerns_us(self, write: Write) -> bool:
-        if (write.verb, write.resource, write.name, write.subresource) == _IN_EVERY_NAMESPACE:
-            return False  # it is not worth a watch
+        """A subject's writes do wherever they go, unless they are late ones for an earlier scenario."""
+        if served := self._served.get((write.group, write.resource)):
+            write.kind = served.name
         namespace = write.name if write.resource == "namespaces" else write.namespace
-        return namespace in ("", self._namespace)
+        if write.actor in self.plane.builtin_actors:
+            return namespace in self._namespaces and not self._is_unasked(write)
+        return namespace == self.namespace or not is_scenario_namespace(namespace)
 
     def _on_event(self, kind: Kind, change: str, found: Json) -> None:
         metadata = found["metadata"]
-        asked_for = {
-            (kind.plural, metadata[field]) for field in ("name", "generateName") if field in metadata
-        }
-        made_by_subject = change == "ADDED" and not asked_for.isdisjoint(self._written_by_subject)
-        if made_by_subject or self.owns(kind, found):
+        key = self.key(kind, metadata["name"], metadata.get("namespace"))
+        asked_for = {key, key._replace(name=metadata.get("generateName", key.name))}
+        if (change == "ADDED" and not asked_for.isdisjoint(self._requested)) or self.owns(found):
             self._our_uids.add(metadata["uid"])
             self.present[metadata["uid"]] = kind, found
             if change == "DELETED":
                 del self.present[metadata["uid"]]
-            self._stage.history.record(Revision(self.key(kind, metadata["name"]), found, change == "DELETED"))
+            self._history.record(Revision(key, found, change == "DELETED"))

@@ -8,34 +8,32 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lastrites.errors import LastritesError
-from lastrites.history.entries import is_canary
 from lastrites.host import conda, progress
 from lastrites.kube.kinds import EVENT, NAMESPACE, Kind
 from lastrites.scenario.cluster import Cluster
-from lastrites.scenario.stage import Stage
+from lastrites.scenario.run import ScenarioRun
 
 _MOST_NAMED = 3
 
 
-def commands_to_try(stage: Stage) -> list[str]:
+def commands_to_try(run: ScenarioRun) -> list[str]:
     """Lines for a shell."""
     folder = _kubectl_folder()
     lines = [f'export PATH={shlex.quote(str(folder))}:"$PATH"'] if folder else []
-    for place, cluster in stage.clusters.items():
-        if len(stage.clusters) > 1:
+    for place, recorder in run.recorders.items():
+        if len(run.recorders) > 1:
             lines.append(f"# the {place}")
-        lines.append(f"export KUBECONFIG={shlex.quote(str(cluster.plane.kubeconfig))}")
-        lines += map(shlex.join, _commands_for(cluster))
+        lines.append(f"export KUBECONFIG={shlex.quote(str(recorder.plane.kubeconfig))}")
+        lines += map(shlex.join, _commands_for(Cluster(run, place)))
     return lines
 
 
 def _commands_for(cluster: Cluster) -> Iterator[list[str]]:
-    kinds = {kind.name: kind for kind in list(cluster.recorder.watches) if kind != EVENT}
     present = [
-        (kinds[each.key.kind], each)
+        (cluster.recorder.kind_of(each.key), each)
         for each in cluster.history.latest()
-        if each.key.place == cluster.plane.place and each.key.kind in kinds
-        if not each.deleted and not is_canary(each)
+        if each.key.place == cluster.plane.place and each.key.namespace in ("", cluster.namespace)
+        if not (each.deleted or each.canary or each.key.is_event)
     ]
 
     def scope(kind: Kind) -> list[str]:

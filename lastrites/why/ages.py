@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from functools import lru_cache
 
 from lastrites.errors import BadInput
 
@@ -15,6 +16,7 @@ def parse_age(text: str) -> timedelta:
     return timedelta(seconds=sum(float(number) * _SECONDS[unit] for number, unit in _PART.findall(text)))
 
 
+@lru_cache
 def format_age(age: timedelta) -> str:
     """The two largest units."""
     left = max(int(age.total_seconds()), 0)

@@ -1,59 +1,106 @@
 """Follows what waits for what, down to the root causes. No recursion: a chain may be 50,000 long."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import groupby
 
 from lastrites.text import counted
-from lastrites.why.holds import Hold, Holds, Reason
+from lastrites.why.causes.finalizers import FOREGROUND
+from lastrites.why.causes.owners import invalid_owners
+from lastrites.why.holds import Hold, Holds
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import Item
-from lastrites.why.pictures import Picture, known_pictures
+from lastrites.why.lookups import Lookups
+from lastrites.why.reasons import Certainty, Reason, Step, address_of
 
 
 class Diagnosis:
     def __init__(
-        self, inventory: Inventory, targets: Sequence[Item], kubectl: Sequence[str] = ("kubectl",)
+        self,
+        inventory: Inventory,
+        targets: Sequence[Item],
+        lookups: Lookups | None = None,
+        options: Sequence[str] = (),
+        leaks: Sequence[Item] = (),
     ) -> None:
-        """`kubectl` is how the commands that it suggests begin."""
-        self.inventory, self.targets, self.kubectl = inventory, targets, kubectl
+        """`options` lead a suggested command to this cluster. `leaks` are listed besides the targets."""
+        self.inventory, self.targets, self.options, self.leaks = inventory, targets, tuple(options), leaks
         self.holds: dict[Item, Hold] = {}  # of the targets, and of all that they wait for
-        self.cause_of: dict[Item, Item] = {}  # the nearest root cause of each
-        self.bugs: dict[Item, list[Picture]] = {}
+        self.cause_of: dict[Item, Item] = {}  # the best root cause of each, and of equals the nearest
         self._waiters: dict[Item, list[Item]] = defaultdict(list)
-        self._follow([item for item in targets if item.deleted_at])
-        self._blame(self.causes)
+        stuck = [item for item in (*targets, *leaks) if item.deleted_at or self._should_have_gone(item)]
+        self._follow(stuck, Holds(inventory, lookups or Lookups()))
         self._find_cycles()
+        ranked = sorted((item for item, hold in self.holds.items() if hold.reasons), key=self._rank)
+        for _, equals in groupby(ranked, key=self._rank):
+            self._blame(list(equals), self.cause_of)
+        # What will pass by itself is worth naming only if there is nothing else to say of a target.
+        named = {self.cause_of.get(item) for item in (*targets, *leaks)}
+        self.causes = [item for item in ranked if item in named or not self._will_pass(item)]
 
-    @property
-    def causes(self) -> list[Item]:
-        return [item for item, hold in self.holds.items() if hold.reasons]
+    def best(self, cause: Item) -> Reason:
+        return self.holds[cause].reasons[0]
 
-    def _follow(self, pending: list[Item]) -> None:
-        holds = Holds(self.inventory)
+    def grouped(self, items: Iterable[Item]) -> list[list[Item]]:
+        """Those with the same cause, the surest cause first."""
+        groups: dict[tuple[str, str], list[Item]] = defaultdict(list)
+        for item in items:
+            cause = self.cause_of[item]
+            best = self.best(cause)
+            groups[best.code, best.source or best.finding.replace(f'"{cause.name}"', "")].append(item)
+        return sorted(groups.values(), key=lambda group: self._rank(self.cause_of[group[0]]))
+
+    def _rank(self, cause: Item) -> tuple[int, int]:
+        return self.best(cause).rank
+
+    def _should_have_gone(self, item: Item) -> bool:
+        states = {self.inventory.state_of(owner, item) for owner in item.owners}
+        return bool(states) and (states <= {"gone", "replaced"} or any(invalid_owners(item, self.inventory)))
+
+    def _will_pass(self, item: Item) -> bool:
+        certainty = self.best(item).certainty
+        return certainty == Certainty.PASSING or (certainty > Certainty.OBSERVED and item in self._recreated)
+
+    @cached_property
+    def _recreated(self) -> set[Item]:
+        """All below an owner whose dependents come and go."""
+        owners = (
+            item
+            for item, hold in self.holds.items()
+            if hold.has("recreated") and FOREGROUND in item.finalizers
+        )
+        found = [each for item in owners for each in self.inventory.blockers[item.uid]]
+        seen = set(found)
+        for item in found:
+            fresh = [each for each in self.inventory.dependents[item.uid] if each not in seen]
+            seen.update(fresh)
+            found += fresh
+        return seen
+
+    def _follow(self, pending: list[Item], holds: Holds) -> None:
         for item in pending:
-            if item in self.holds:
-                continue
-            self.holds[item] = holds.of(item)
-            for awaited in self.holds[item].waits_for:
-                self._waiters[awaited].append(item)
-                pending.append(awaited)
-            if item.deleted_at and (
-                bugs := [each for each in known_pictures() if each.matches(item, self.inventory)]
-            ):
-                self.bugs[item] = bugs
+            if item not in self.holds:
+                self.holds[item] = holds.of(item)
+                for awaited in self.holds[item].waits_for:
+                    self._waiters[awaited].append(item)
+                    pending.append(awaited)
 
-    def _blame(self, causes: list[Item]) -> None:
-        self.cause_of |= {cause: cause for cause in causes}
+    def _blame(self, causes: list[Item], cause_of: dict[Item, Item]) -> None:
+        causes = [each for each in causes if each not in cause_of]
+        cause_of |= {cause: cause for cause in causes}
         for item in causes:
             for waiter in self._waiters[item]:
-                if waiter not in self.cause_of:
-                    self.cause_of[waiter] = self.cause_of[item]
+                if waiter not in cause_of:
+                    cause_of[waiter] = cause_of[item]
                     causes.append(waiter)
 
     def _find_cycles(self) -> None:
         """Whatever leads to no cause leads round in a circle, which is then the cause."""
+        explained: dict[Item, Item] = {}
+        self._blame([item for item, hold in self.holds.items() if hold.reasons], explained)
         for item in self.holds:
-            if item in self.cause_of:
+            if item in explained:
                 continue
             path: dict[Item, int] = {}
             while item not in path:
@@ -62,5 +109,12 @@ class Diagnosis:
             following = next(iter(self.holds[item].waits_for))
             size = counted(len(path) - path[item], "object")
             text = f"it waits for itself, by way of {following}: a cycle of {size}"
-            self.holds[item].reasons.append(Reason("cycle", text))
-            self._blame([item])
+            if FOREGROUND in item.finalizers:
+                background = ("delete", *address_of(item), "--cascade=background", "--wait=false")
+                step = Step("Delete it in the background instead, so that it goes first.", background)
+            else:
+                step = Step(
+                    f"Remove the wrong one of the owner references that lead from {following} back to it."
+                )
+            self.holds[item].reasons.append(Reason("cycle", text, steps=(step,)))
+            self._blame([item], explained)

@@ -1,123 +1,185 @@
 """What keeps one object, seen from that object alone."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import islice
 
-from lastrites.kube.kinds import NAMESPACE, POD
+from lastrites.kube.kinds import CRD, NAMESPACE, POD
+from lastrites.why.causes import owners
+from lastrites.why.causes.admission import Admission
+from lastrites.why.causes.controllers import Controller, Controllers
+from lastrites.why.causes.conversion import Conversion
+from lastrites.why.causes.finalizers import CONTROLLER_MANAGER, FOREGROUND
+from lastrites.why.causes.namespaces import Namespaces
+from lastrites.why.causes.nodes import kubelet, node_trouble
+from lastrites.why.causes.pauses import Pauses
+from lastrites.why.causes.refusals import Refusals
+from lastrites.why.causes.reports import reports
+from lastrites.why.causes.services import Services
+from lastrites.why.causes.unremoved import absent_controller, not_deleted, still_in_use, unremoved
 from lastrites.why.inventory import Inventory
-from lastrites.why.items import Item
+from lastrites.why.items import ATTACHMENT, Item
+from lastrites.why.lookups import Lookups
+from lastrites.why.reasons import ITSELF, Certainty, Reason, Step, address_of
+from lastrites.why.signatures import Signature, known_bugs
+from lastrites.why.waits import Waits
+from lastrites.why.writes import Write
 
-_FOREGROUND, _ORPHAN = "foregroundDeletion", "orphan"
-_CRD_CLEAN_UP = "customresourcecleanup.apiextensions.k8s.io"
-_CLAIM_IN_USE, _VOLUME_IN_USE = "kubernetes.io/pvc-protection", "kubernetes.io/pv-protection"
-_NAMESPACE_FAILURES = ("DiscoveryFailure", "ParsingFailure", "ContentFailure")
-
-
-@dataclass(frozen=True, slots=True)
-class Reason:
-    """Something about the object itself. `code` is one of those in docs/why.md."""
-
-    code: str
-    text: str
+_MOST_REPORTS = 3
 
 
 @dataclass(slots=True)
 class Hold:
     waits_for: dict[Item, None] = field(default_factory=dict)  # an ordered set
-    reasons: list[Reason] = field(default_factory=list)
+    reasons: list[Reason] = field(default_factory=list)  # the best first
+    observations: list[Reason] = field(default_factory=list)  # true, but nothing ties them to the wait
+    controllers: dict[str, Controller] = field(default_factory=dict)  # by finalizer
+    writes: list[Write] = field(default_factory=list)
+    bugs: list[Signature] = field(default_factory=list)
+
+    def has(self, *codes: str) -> bool:
+        return any(each.code in codes for each in self.reasons)
 
 
 class Holds:
-    def __init__(self, inventory: Inventory) -> None:
-        self._inventory = inventory
+    def __init__(self, inventory: Inventory, lookups: Lookups) -> None:
+        self._inventory, self._lookups = inventory, lookups
+        services = Services(lookups)
+        self._conversion = Conversion(inventory, lookups, services)
+        self._refusals = Refusals(inventory, Admission(inventory, lookups, services), self._conversion)
+        self._namespaces = Namespaces(inventory, lookups, services)
+        self._controllers = Controllers(inventory, lookups)
+        self._pauses, self._waits = Pauses(inventory), Waits(inventory)
 
     def of(self, item: Item) -> Hold:
-        if not item.deleted_at:  # it is asked about because something waits for it
-            return Hold(reasons=[Reason("not-deleted", "it has not been deleted")])
-        hold = Hold()
-        for finalizer in item.finalizers:
-            self._follow_finalizer(item, finalizer, hold)
-        if item.kind == NAMESPACE:
-            self._follow_namespace(item, hold)
-        if item.kind == POD and item.node and item.grace_seconds:
-            text = f"the kubelet on the Node {item.node} has not confirmed that it has stopped"
-            hold.reasons.append(Reason("kubelet", text))
-        if item.paused_by:
-            hold.reasons.append(Reason("paused", f"it is paused by {item.paused_by}"))
-        if not hold.reasons and not hold.waits_for:
-            hold.reasons.append(Reason("unknown", "nothing that could be seen holds it"))
+        hold = self._of_terminating(item) if item.deleted_at else self._of_live(item)
+        for report in [each for each in hold.reasons if each.code in ("reported", "namespace")]:
+            blamed = self._refusals.named_in(report.finding, item, hold.writes)
+            hold.reasons += (replace(each, certainty=report.certainty) for each in blamed)
+        best: dict[tuple[str, str], Reason] = {}
+        for reason in sorted(hold.reasons, key=lambda reason: reason.rank):
+            best.setdefault((reason.code, reason.source or reason.finding), reason)
+        hold.reasons = list(best.values())
         if hold.reasons:
-            hold.reasons += self._trouble_above(item)
+            self._suggest_probe(item, hold)
         return hold
 
-    def _follow_finalizer(self, item: Item, finalizer: str, hold: Hold) -> None:
+    def _of_live(self, item: Item) -> Hold:
+        """It is asked about because something waits for it, or because it should have been collected."""
+        hold = Hold(reasons=list(owners.invalid_owners(item, self._inventory)))
+        if item.type == ATTACHMENT:
+            hold.reasons += [*reports(item, waits=False), *node_trouble(item, self._lookups)]
+        kept = self._waits.kept_by(item)
+        if kept and not any(FOREGROUND in each.finalizers for each in self._inventory.owners(item)):
+            hold.reasons.append(still_in_use(item, kept))
+        elif not hold.reasons:
+            hold.writes = self._waits.writes(item)
+            hold.reasons += self._refusals.of(item, hold.writes)
+            if item.owners and not hold.reasons:
+                hold.reasons += [
+                    *self._controller_manager_trouble(item),
+                    *self._conversion.stopping_the_collector,
+                ]
+            hold.reasons.append(not_deleted(is_explained=bool(hold.reasons)))
+        return hold
+
+    def _of_terminating(self, item: Item) -> Hold:
         inventory = self._inventory
-        if finalizer in (_FOREGROUND, _ORPHAN):
-            awaited = inventory.blockers[item.uid] if finalizer == _FOREGROUND else []
-            reason = Reason("collector", f"the garbage collector has not removed the finalizer {finalizer}")
-        else:
-            reason = Reason("finalizer", f"{describe_finalizer(item, finalizer)} has not been removed")
-            if finalizer == _CRD_CLEAN_UP:
-                awaited = inventory.instances[item.name]
-            elif finalizer == _CLAIM_IN_USE:
-                awaited = self._pods_by_claim[item.namespace, item.name]
-            elif finalizer == _VOLUME_IN_USE:
-                claims = (inventory.named("PersistentVolumeClaim", *claim) for claim in item.claims)
-                awaited = [claim for claim in claims if claim]
-            else:
-                # A guess: a controller usually keeps its finalizer until the dependents it deleted have gone.
-                awaited = [each for each in inventory.dependents[item.uid] if each.deleted_at]
-        hold.waits_for |= dict.fromkeys(awaited)
-        if not awaited:
-            hold.reasons.append(reason)
+        hold = Hold(writes=self._waits.writes(item))
+        hold.bugs = known_bugs(item, inventory)
+        hold.reasons += self._refusals.of(item, hold.writes)
+        awaited = {each: self._waits.of(item, each) for each in item.finalizers}
+        hold.waits_for = {each: None for items in awaited.values() for each in items}
+        hold.reasons += islice(reports(item, waits=bool(hold.waits_for)), _MOST_REPORTS)
+        hold.reasons += (each.reason for each in hold.bugs if self._is_to_blame(each, hold))
+        if late := inventory.late_blockers(item):
+            hold.reasons += owners.recreation(item, late, self._lookups.now)
+        for finalizer in item.finalizers:
+            self._examine_finalizer(item, finalizer, hold, waits=bool(awaited[finalizer]))
+        if item.kind == NAMESPACE:
+            self._follow_namespace(item, hold)
+        elif item.kind == POD and item.node and item.grace_seconds:
+            hold.reasons += kubelet(item, self._lookups)
+        elif item.type == ATTACHMENT:
+            hold.reasons += (
+                replace(each, certainty=Certainty.LIKELY) for each in node_trouble(item, self._lookups)
+            )
+        elif failure := inventory.unconvertible.get(item.name if item.kind == CRD else ""):
+            hold.reasons += self._conversion.named_in(failure)
+        if not hold.reasons and not hold.waits_for:
+            look = Step("Look again: it may be about to go.", ("get", *address_of(item)))
+            hold.reasons.append(
+                Reason("unknown", "nothing that could be seen holds it", Certainty.UNKNOWN, (look,))
+            )
+        self._weigh_circumstances(item, hold)
+        return hold
+
+    def _is_to_blame(self, bug: Signature, hold: Hold) -> bool:
+        is_in_doubt = bug.like_a_refusal and not self._inventory.was_probed
+        return bug.is_cause and not (is_in_doubt and self._refusals.suspects(hold.writes))
+
+    def _examine_finalizer(self, item: Item, finalizer: str, hold: Hold, *, waits: bool) -> None:
+        controller = hold.controllers[finalizer] = self._controllers.of(item, finalizer)
+        # Not to have found a controller says little where there is something better to go by.
+        is_explained = waits or any(
+            each.code in ("reported", "known-bug") and each.certainty < Certainty.GUESS
+            for each in hold.reasons
+        )
+        is_absent = controller.state in ("failing", "gone") and bool(controller.name or not is_explained)
+        if is_absent:
+            hold.reasons.append(absent_controller(item, finalizer, controller, self._inventory))
+        if not waits and not (finalizer == FOREGROUND and hold.has("recreated")):
+            hold.reasons.append(unremoved(item, finalizer, controller, is_said=is_absent))
+            if hold.reasons[-1].code == "collector":
+                hold.reasons += self._conversion.stopping_the_collector
 
     def _follow_namespace(self, item: Item, hold: Hold) -> None:
-        contents = self._inventory.contents[item.name]
         # Whatever else is left waits its turn behind these: from 1.33, all waits for the Pods.
-        hold.waits_for |= dict.fromkeys(each for each in contents if each.deleted_at)
-        for each in item.conditions:
-            if each.status == "True" and each.type.endswith(_NAMESPACE_FAILURES):
-                hold.reasons.append(Reason("namespace", f"the namespace controller reports: {each.message}"))
-        if not hold.reasons and not hold.waits_for:
-            left = "emptied it" if contents else "finished with it"
-            hold.reasons.append(Reason("namespace", f"the namespace controller has not {left}"))
+        hold.waits_for |= dict.fromkeys(
+            each for each in self._inventory.contents[item.name] if each.deleted_at
+        )
+        hold.reasons += self._namespaces.of(item, waits=bool(hold.waits_for))
+        if not hold.waits_for:
+            hold.reasons += self._controller_manager_trouble(item)
+            if not hold.has("namespace", "finalizer"):
+                hold.reasons.append(self._namespaces.unfinished(item))
 
-    def _trouble_above(self, item: Item) -> list[Reason]:
-        """Any of these is normal for a moment, but may be why a controller has given up."""
-        reasons = []
-        for owner in item.owners:
-            state = self._inventory.state_of(owner, item)
-            if state == "gone":
-                reasons.append(Reason("owner-gone", f"its owner {owner} is gone"))
-            elif state == "replaced":
-                text = f"its owner {owner} is gone, and the object that has the name now has another UID"
-                reasons.append(Reason("owner-replaced", text))
-        if paused := self._paused_above.get(item):
-            reasons.append(Reason("owner-paused", f"{paused}, above it, is paused by {paused.paused_by}"))
-        return reasons
+    def _controller_manager_trouble(self, item: Item) -> Iterator[Reason]:
+        controller = self._controllers.built_in(CONTROLLER_MANAGER)
+        if controller.state == "gone":
+            yield absent_controller(item, FOREGROUND, controller, self._inventory)
 
-    @cached_property
-    def _paused_above(self) -> dict[Item, Item]:
-        """The nearest paused ancestor of each object that has one."""
-        pending = [(item, item) for item in self._inventory.items.values() if item.paused_by]
-        nearest: dict[Item, Item] = {}
-        for item, paused in pending:
-            for dependent in self._inventory.dependents[item.uid]:
-                if dependent not in nearest and dependent is not paused:
-                    nearest[dependent] = paused
-                    pending.append((dependent, paused))
-        return nearest
+    def _weigh_circumstances(self, item: Item, hold: Hold) -> None:
+        """A missing owner or a pause is a cause only if something ties it to the wait."""
+        said = " ".join(each.finding for each in hold.reasons if each.code == "reported")
+        for name, reason in owners.missing_owners(item, self._inventory):
+            is_tied = hold.has("known-bug") or owners.is_missed_in(said, name)
+            (hold.reasons if is_tied else hold.observations).append(reason)
+        best = min((each.certainty for each in hold.reasons), default=Certainty.UNKNOWN)
+        for reason in self._pauses.of(item):
+            is_tied = reason.certainty <= min(best, Certainty.GUESS) and (
+                not hold.waits_for or reason.code == "paused"
+            )
+            (hold.reasons if is_tied else hold.observations).append(reason)
 
-    @cached_property
-    def _pods_by_claim(self) -> dict[tuple[str, str], list[Item]]:
-        pods = defaultdict(list)
-        for item in self._inventory.items.values():
-            for claim in item.claims if item.kind == POD else ():
-                pods[claim].append(item)
-        return pods
+    def _suggest_probe(self, item: Item, hold: Hold) -> None:
+        best = hold.reasons[0]
+        if best.certainty == Certainty.OBSERVED or best.code in ("known-bug", "reported") or not hold.writes:
+            return
+        purpose = hold.writes[0].purpose
+        answers = [each for write in hold.writes for each in self._inventory.answers.get(write.item, ())]
+        if answers and not any(each.is_refusal for each in answers):
+            step = Step(f"A dry run of {purpose} was accepted, at least from you.")
+            hold.reasons[0] = replace(best, steps=(*best.steps, step))
+        elif not self._inventory.was_probed:
+            suspects = self._refusals.suspects(hold.writes)
+            if suspects or item.finalizers or best.code in ("webhook", "policy"):
+                who = f"It must pass {suspects}. " if suspects else ""
+                text = f"{who}A dry run would show whether {purpose} is refused."
+                hold.reasons[0] = _probing_first(best, text)
 
 
-def describe_finalizer(item: Item, finalizer: str) -> str:
-    managers = " and ".join(dict.fromkeys(filter(None, item.finalizers[finalizer])))
-    return f"the finalizer {finalizer}" + (f" (set by {managers})" if managers else "")
+@lru_cache
+def _probing_first(reason: Reason, text: str) -> Reason:
+    return replace(reason, steps=(Step(text, (ITSELF, "--probe"), program="lastrites why"), *reason.steps))

@@ -4,33 +4,56 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
+from lastrites.kube.kinds import Json, Kind
 from lastrites.why.items import Item, OwnerReference, type_of
+from lastrites.why.writes import Answer
 
 OwnerState = Literal["present", "gone", "replaced", "unseen"]
 
 
 class Inventory:
     def __init__(self) -> None:
+        self.namespace = ""  # the one that was searched, or none for all
         self.items: dict[str, Item] = {}  # by UID
         self.unseen: dict[str, str] = {}  # why, by what
         self.complete: set[str] = set()  # the types of which no object that matters was missed
         self.absent: set[str] = set()  # the UIDs of owners that are known not to exist, besides
+        self.gone_namespaces: set[str] = set()  # finalized by hand, with their content still stored
         self.dependents: dict[str, list[Item]] = defaultdict(list)  # by the owner's UID
         self.blockers: dict[str, list[Item]] = defaultdict(list)  # likewise
         self.contents: dict[str, list[Item]] = defaultdict(list)  # by namespace
         self.instances: dict[str, list[Item]] = defaultdict(list)  # by the name that their CRD has
+        self.kinds: dict[str, Kind] = {}  # by type, each in its preferred version
+        self.served: dict[tuple[str, str], Kind] = {}  # by API version and kind; empty if that is not known
+        self.unconvertible: dict[str, str] = {}  # how reading it failed, by resource
+        self.last_writes: dict[tuple[str, str], str] = {}  # when, by field manager and API group
+        self.answers: dict[Item, list[Answer]] = {}  # to dry runs, or to the subject of a scenario
+        self.was_probed = False
         self._named: dict[tuple[str, str, str], Item] = {}
 
     def add(self, item: Item) -> Item:
         if item.uid not in self.items:
             self.items[item.uid] = self._named[item.type, item.namespace, item.name] = item
             self.contents[item.namespace].append(item)
-            self.instances[f"{item.kind.plural}.{item.kind.group}"].append(item)
+            self.instances[item.resource].append(item)
             for uid, blocks in {owner.uid: owner.blocks for owner in item.owners}.items():
                 self.dependents[uid].append(item)
                 if blocks:
                     self.blockers[uid].append(item)
         return self.items[item.uid]
+
+    def note_event(self, event: Json) -> None:
+        about = event.get("involvedObject") or {}
+        type = type_of(about.get("apiVersion", "").rpartition("/")[0], about.get("kind", ""))
+        by_name = self.named(type, about.get("namespace", ""), about.get("name", ""))
+        item = self.items.get(about["uid"]) if about.get("uid") else by_name
+        if item and item.deleted_at and event.get("type") == "Warning":
+            item.note(event)
+
+    def late_blockers(self, item: Item) -> list[Item]:
+        """Those that were created after its deletion began."""
+        began, blockers = item.deleted_at, self.blockers[item.uid]
+        return [each for each in blockers if began and each.created_at and each.created_at > began]
 
     @property
     def terminating(self) -> list[Item]:

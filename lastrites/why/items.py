@@ -1,17 +1,27 @@
 """The little that is kept of each object. Nothing of its data, and next to nothing of its spec."""
 
 import re
+import sys
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
 from lastrites.kube.kinds import NAMESPACE, POD, Json, Kind, dig
+from lastrites.why.status import StatusCondition, conditions_in, maps, parse_time
+
+CLAIM, VOLUME, ATTACHMENT = "PersistentVolumeClaim", "PersistentVolume", "VolumeAttachment.storage.k8s.io"
 
 _PAUSE = re.compile(r"(?:^|[/.-])(?:paused?|suspend(?:ed)?)(?:$|[.-])", re.IGNORECASE)
+_BUILT_IN = re.compile(
+    r"[^.]*|(?:admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|flowcontrol"
+    r"\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io"
+)
+_MOST_WARNINGS = 10
 
 
 class OwnerReference(NamedTuple):
-    group: str
+    api_version: str
     kind: str
     name: str
     uid: str
@@ -21,12 +31,9 @@ class OwnerReference(NamedTuple):
     def __str__(self) -> str:
         return f"{self.kind}/{self.name}"
 
-
-class StatusCondition(NamedTuple):
-    type: str
-    status: str
-    reason: str
-    message: str
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
 
 
 class WarningEvent(NamedTuple):
@@ -45,22 +52,33 @@ class Item:
     owners: tuple[OwnerReference, ...]
     deleted_at: datetime | None
     paused_by: str | None
+    type: str = field(init=False)
+    resource: str = field(init=False)
+    is_built_in: bool = field(init=False)
+    # These are kept only of an object that blocks an owner.
+    created_at: datetime | None = None
+    creator: str = ""
     # These are kept only of an object that is terminating.
     finalizers: dict[str, list[str]] = field(default_factory=dict)  # each with the managers that set it
     labels: dict[str, str] = field(default_factory=dict)
     grace_seconds: int = 0
     warnings: tuple[WarningEvent, ...] = ()
+    written_as: str = ""  # the API version in which a finalizer was set
+    status_at: datetime | None = None  # when its status was last written
     # These come from the whole object, which is read only where it matters.
     conditions: tuple[StatusCondition, ...] = ()
+    spec_finalizers: tuple[str, ...] = ()  # a Namespace's
     node: str | None = None
-    claims: tuple[tuple[str, str], ...] = ()  # the PersistentVolumeClaims that a Pod or a volume is tied to
+    claim_uid: str = ""  # of the claim to which a volume is bound
+    has_finished: bool = False
+    uses: tuple[tuple[str, str, str], ...] = ()  # claims and volumes, by type, namespace and name
 
     @classmethod
     def of(cls, kind: Kind, metadata: Json) -> "Item":
         owners = tuple(
             OwnerReference(
-                each["apiVersion"].rpartition("/")[0],
-                each["kind"],
+                sys.intern(each["apiVersion"]),
+                sys.intern(each["kind"]),
                 each["name"],
                 each["uid"],
                 blocks=bool(each.get("blockOwnerDeletion")),
@@ -68,47 +86,71 @@ class Item:
             )
             for each in metadata.get("ownerReferences") or []
         )
-        identity = (metadata.get("namespace", ""), metadata["name"], metadata.get("uid", ""))
+        identity = (sys.intern(metadata.get("namespace", "")), metadata["name"], metadata.get("uid", ""))
         item = cls(kind, *identity, owners, None, _pause_mark(metadata))
+        entries = metadata.get("managedFields") or []
+        if any(each.blocks for each in owners):
+            item.created_at = parse_time(metadata.get("creationTimestamp"))
+            makers = (each for each in entries if dig(each, "fieldsV1", "f:metadata", "f:ownerReferences"))
+            item.creator = sys.intern(next((each.get("manager", "") for each in makers), ""))
         if deadline := metadata.get("deletionTimestamp"):
             item.grace_seconds = metadata.get("deletionGracePeriodSeconds") or 0
             item.deleted_at = datetime.fromisoformat(deadline) - timedelta(seconds=item.grace_seconds)
-            item.finalizers = {name: _managers(metadata, name) for name in metadata.get("finalizers") or []}
+            for name in metadata.get("finalizers") or []:
+                setters = [each for each in entries if _sets(each, name)]
+                item.finalizers[name] = [each.get("manager", "") for each in setters]
+                item.written_as = next((each.get("apiVersion", "") for each in setters), item.written_as)
+            times = (each.get("time", "") for each in entries if "f:status" in (each.get("fieldsV1") or {}))
+            item.status_at = parse_time(max(times, default=None))
             item.labels = metadata.get("labels") or {}
         return item
 
     def __str__(self) -> str:
         return f"{self.kind.name}/{self.name}"
 
+    def __post_init__(self) -> None:
+        self.type, self.resource, self.is_built_in = _facts(self.kind)
+
     @property
-    def type(self) -> str:
-        return type_of(self.kind.group, self.kind.name)
+    def says_it_is_paused(self) -> bool:
+        return any(
+            each[:2] == ("Paused", "True") or each.reason == "ReconcilePaused" for each in self.conditions
+        )
 
     def learn(self, whole: Json) -> None:
-        """A custom resource may have anything in any field."""
+        status = whole.get("status")
+        # The rest of a Pod's status is long, and is about running.
         self.conditions = tuple(
-            StatusCondition(*(str(each.get(name) or "") for name in StatusCondition._fields))
-            for each in _maps(dig(whole, "status", "conditions"))
+            conditions_in({"conditions": dig(status, "conditions")} if self.kind == POD else status)
         )
-        # Pausing a Deployment or a Job does not stop its deletion.
-        if not re.fullmatch(r"[^.]*|.*\.k8s\.io", self.kind.group):
+        if not self.is_built_in:  # pausing a Deployment or a Job does not stop its deletion
             fields = (f"spec.{name}" for name in ("paused", "suspend") if dig(whole, "spec", name) is True)
             self.paused_by = self.paused_by or next(fields, None)
-        if any(each[:2] == ("Paused", "True") for each in self.conditions):
+        if self.says_it_is_paused:
             self.paused_by = self.paused_by or "the condition Paused"
         if self.kind == POD:
             self.node = dig(whole, "spec", "nodeName")
-            names = (
-                dig(each, "persistentVolumeClaim", "claimName")
-                for each in _maps(dig(whole, "spec", "volumes"))
-            )
-            self.claims = tuple((self.namespace, name) for name in names if name and self.node)
+            self.has_finished = dig(status, "phase") in ("Succeeded", "Failed")
+            names = map(self._claim_of, maps(dig(whole, "spec", "volumes")))
+            self.uses = tuple((CLAIM, self.namespace, name) for name in names if name and self.node)
         elif self.kind == NAMESPACE and self.deleted_at:
             # `kubernetes` stands for its content, which is explained object by object.
-            others = (name for name in dig(whole, "spec", "finalizers") or [] if name != "kubernetes")
-            self.finalizers = {name: [] for name in others} | self.finalizers
-        elif self.type == "PersistentVolume" and (claim := dig(whole, "spec", "claimRef")):
-            self.claims = ((claim.get("namespace", ""), claim.get("name", "")),)
+            self.spec_finalizers = tuple(
+                name for name in dig(whole, "spec", "finalizers") or [] if name != "kubernetes"
+            )
+            self.finalizers = {name: [] for name in self.spec_finalizers} | self.finalizers
+        elif self.type == VOLUME and (claim := dig(whole, "spec", "claimRef")):
+            self.uses = ((CLAIM, claim.get("namespace", ""), claim.get("name", "")),)
+            self.claim_uid = claim.get("uid", "")
+        elif self.type == ATTACHMENT:
+            self.node = dig(whole, "spec", "nodeName")
+            self.uses = ((VOLUME, "", dig(whole, "spec", "source", "persistentVolumeName") or ""),)
+
+    def _claim_of(self, volume: Json) -> str | None:
+        if "ephemeral" in volume:  # a Pod that has stopped for good lets go of these
+            return None if self.deleted_at and not self.grace_seconds else f"{self.name}-{volume['name']}"
+        name: str | None = dig(volume, "persistentVolumeClaim", "claimName")
+        return name
 
     def note(self, event: Json) -> None:
         """Keep the latest few warnings."""
@@ -116,12 +158,22 @@ class Item:
         time = next(filter(None, times), None) or event["metadata"].get("creationTimestamp", "")
         count = dig(event, "series", "count") or event.get("count") or 1
         warning = WarningEvent(time, event.get("reason", ""), event.get("message", ""), count)
-        self.warnings = tuple(sorted([*self.warnings, warning], reverse=True)[:3])
+        self.warnings = tuple(sorted([*self.warnings, warning], reverse=True)[:_MOST_WARNINGS])
 
 
 def type_of(group: str, kind: str) -> str:
     """`Pod`, or `Deployment.apps`."""
     return f"{kind}.{group}" if group else kind
+
+
+def resource_of(kind: Kind) -> str:
+    """`pods`, or `deployments.apps`."""
+    return type_of(kind.group, kind.plural)
+
+
+@cache
+def _facts(kind: Kind) -> tuple[str, str, bool]:
+    return type_of(kind.group, kind.name), resource_of(kind), bool(_BUILT_IN.fullmatch(kind.group))
 
 
 def _pause_mark(metadata: Json) -> str | None:
@@ -132,13 +184,5 @@ def _pause_mark(metadata: Json) -> str | None:
     return None
 
 
-def _managers(metadata: Json, finalizer: str) -> list[str]:
-    return [
-        each.get("manager", "")
-        for each in metadata.get("managedFields") or []
-        if dig(each, "fieldsV1", "f:metadata", "f:finalizers", f'v:"{finalizer}"') is not None
-    ]
-
-
-def _maps(value: Any) -> list[Json]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+def _sets(entry: Json, finalizer: str) -> bool:
+    return dig(entry, "fieldsV1", "f:metadata", "f:finalizers", f'v:"{finalizer}"') is not None

@@ -2,48 +2,94 @@
 
 from collections.abc import Iterator
 
-from lastrites.history.entries import is_canary
-from lastrites.kube.kinds import EVENT, dig
+from lastrites.history.entries import ROUTINE_REFUSALS, Revision, Write
+from lastrites.kube.kinds import NAMESPACE
+from lastrites.names import MAIN_CLUSTER, SCENARIO
 from lastrites.scenario.cluster import Cluster
-from lastrites.scenario.stage import Stage
+from lastrites.scenario.run import ScenarioRun
+from lastrites.why.causes.finalizers import known
+from lastrites.why.causes.reports import TOO_LATE_TO_ADD
 from lastrites.why.diagnosis import Diagnosis
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import Item, type_of
 from lastrites.why.tree import Tree
 from lastrites.why.words import known_bugs, root_causes, tidy
+from lastrites.why.writes import Answer
 
-_MOST_TREES = 3
+_MOST_TREES, _MOST_REFUSALS = 3, 3
 
 
-def explain_scenario(stage: Stage) -> list[str]:
+def explain_scenario(run: ScenarioRun) -> list[str]:
     """Empty if nothing is terminating."""
     lines: list[str] = []
-    for place, cluster in stage.clusters.items():
-        said = list(_explain(_inventory(cluster)))
-        lines += [f"On the {place}:", *said] if said and place != "cluster" else said
-    return list(tidy(lines, stage.redactor))
+    for place in run.recorders:
+        said = list(_explain(_inventory(Cluster(run, place))))
+        lines += [f"On the {place}:", *said] if said and place != MAIN_CLUSTER else said
+    return list(tidy(lines, run.redactor))
 
 
 def _inventory(cluster: Cluster) -> Inventory:
-    inventory, kinds = Inventory(), {kind.name: kind for kind in list(cluster.recorder.watches)}
-    # Of a cluster-wide kind, the history has only the scenario's own objects.
-    inventory.complete = {type_of(kind.group, kind.name) for kind in kinds.values() if kind.namespaced}
+    inventory, recorder = Inventory(), cluster.recorder
+    # Of a cluster-scoped kind, the history has only the scenario's own objects.
+    inventory.complete = {type_of(kind.group, kind.name) for kind in recorder.kinds if kind.namespaced}
     events = []
     for revision in cluster.history.latest():
-        kind = kinds.get(revision.key.kind)
-        if revision.key.place != cluster.plane.place or kind is None or is_canary(revision):
+        if revision.key.place != cluster.plane.place or revision.canary:
             continue
-        if kind == EVENT:
+        if revision.key.is_event:
             events.append(revision.object)
         elif revision.deleted:
             inventory.absent.add(revision.metadata["uid"])
+            if recorder.kind_of(revision.key) == NAMESPACE:
+                inventory.gone_namespaces.add(revision.key.name)
         else:
-            inventory.add(Item.of(kind, revision.metadata)).learn(revision.object)
+            inventory.add(Item.of(recorder.kind_of(revision.key), revision.metadata)).learn(revision.object)
     for event in events:
-        item = inventory.items.get(dig(event, "involvedObject", "uid"))
-        if item and item.deleted_at and event.get("type") == "Warning":
-            item.note(event)
+        inventory.note_event(event)
+    _note_refusals(inventory, cluster)
     return inventory
+
+
+def _note_refusals(inventory: Inventory, cluster: Cluster) -> None:
+    """Give each terminating object the refusals that were the last word, on it or since its deletion."""
+    deleted_at: dict[str, int] = {}  # by UID, as a place in the history
+    last: dict[object, Write] = {}
+    for entry in list(cluster.history.entries):
+        if isinstance(entry, Revision) and "deletionTimestamp" in entry.metadata:
+            deleted_at.setdefault(entry.metadata["uid"], entry.index)
+        elif isinstance(entry, Write) and entry.place == cluster.plane.place and not entry.canary:
+            last[entry.actor, entry.key, entry.subresource] = entry
+    for write in filter(_is_a_setback, reversed(last.values())):
+        written = _written(inventory, write)
+        tied = [*written, *(owner for each in written for owner in inventory.owners(each))]
+        request = f"{write.verb} of " + "/".join(
+            filter(None, (write.resource, write.name, write.subresource))
+        )
+        for item in inventory.terminating:
+            is_subjects = write.actor not in cluster.plane.builtin_actors and any(
+                not known(name).program and managers != [SCENARIO]
+                for name, managers in item.finalizers.items()
+            )
+            if item in written or ((item in tied or is_subjects) and write.index > deleted_at[item.uid]):
+                answers = inventory.answers.setdefault(item, [])
+                answers.append(Answer(write.code, write.message, write.actor, request, item in tied))
+                answers.sort(key=lambda each: not each.concerns_it)
+                del answers[_MOST_REFUSALS:]
+
+
+def _written(inventory: Inventory, write: Write) -> list[Item]:
+    item = inventory.named(type_of(write.group, write.kind), write.namespace, write.name)
+    return [item] if item else []
+
+
+def _is_a_setback(write: Write) -> bool:
+    return (
+        write.refused
+        and write.code not in ROUTINE_REFUSALS
+        and write.actor != SCENARIO
+        and write.resource != "events"
+        and TOO_LATE_TO_ADD not in write.message
+    )
 
 
 def _explain(inventory: Inventory) -> Iterator[str]:
@@ -54,5 +100,5 @@ def _explain(inventory: Inventory) -> Iterator[str]:
         yield from Tree(diagnosis, item, now=None).lines()
     if len(tops) > _MOST_TREES:
         yield f"… and {len(tops) - _MOST_TREES} more that are terminating"
-    yield from root_causes(diagnosis)
+    yield from root_causes(diagnosis, advise=False)  # the cluster is gone by the time that this is read
     yield from known_bugs(diagnosis)

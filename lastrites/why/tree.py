@@ -6,10 +6,12 @@ from datetime import datetime
 
 from lastrites.kube.kinds import NAMESPACE
 from lastrites.why.ages import format_age
+from lastrites.why.causes.finalizers import describe_finalizer
+from lastrites.why.causes.reports import is_worth_showing
 from lastrites.why.diagnosis import Diagnosis
-from lastrites.why.holds import describe_finalizer
-from lastrites.why.items import Item, StatusCondition
+from lastrites.why.items import Item
 
+SHOWN_WARNINGS = 3
 _MOST_OWNERS, _MOST_CHILDREN, _MOST_LEVELS, _MOST_OBJECTS = 5, 8, 8, 40
 _STATES = {"gone": "gone", "replaced": "gone; its name now has another UID", "unseen": "could not be seen"}
 
@@ -104,18 +106,10 @@ class Tree:
         for owner in [each for each in item.owners if each.uid != parent][:_MOST_OWNERS]:
             state = _STATES.get(self._inventory.state_of(owner, item))
             yield f"owned by {owner}" + (f"  [{state}]" if state else "")
-        for each in filter(tells_of_deletion, item.conditions):
-            yield f"condition {each.type}={each.status}: {each.message or each.reason}"
-        for warning in item.warnings:
+        yield from map(str, filter(is_worth_showing, item.conditions))
+        for warning in item.warnings[:SHOWN_WARNINGS]:
             again = f" (x{warning.times})" if warning.times > 1 else ""
             yield f"warning {warning.reason}{again}: {warning.message}"
-
-
-def tells_of_deletion(condition: StatusCondition) -> bool:
-    if any(word in condition.type for word in ("Deleting", "Deletion", "Terminating", "Remaining")):
-        return condition.status == "True"
-    # Such as DrainingSucceeded or PreTerminateDeleteHookSucceeded.
-    return condition.type.endswith("Succeeded") and condition.status == "False"
 
 
 def _census(items: list[Item]) -> str:

@@ -6,24 +6,36 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from lastrites import bundle
+from lastrites import Build, Choice, Program, bundle
 from lastrites.errors import BadInput
 from lastrites.host import cache, go
-from lastrites.subject import Build, Choice
 
+NAME = "cloud-provider"
 MODULE = "k8s.io/cloud-provider"
 DEFAULT = "v0.36.3"
 
 SHIM = sorted((bundle.ROOT / "fakes" / "cloud" / "provider").glob("*.go"))
+_ARGUMENTS = (
+    "--kubeconfig={kubeconfig}",
+    "--cloud-provider=lastrites",
+    "--controllers=service",
+    "--leader-elect=false",
+    "--secure-port=0",
+    "--webhook-secure-port=0",
+    "--kube-api-qps=1000",
+    "--kube-api-burst=2000",
+    "-v=2",
+)
 
 
 def obtain(choice: Choice) -> Build:
     if choice.source == "installed":
         return Build()
-    if choice.source == "folder":
-        assert choice.path
-        return Build((str(_build_folder(choice.path)),))
-    return Build((str(choice.path or _build_release(choice.version or DEFAULT)),))
+    if choice.source == "folder" and choice.path:
+        manager = _build_folder(choice.path)
+    else:
+        manager = choice.path or _build_release(choice.version or DEFAULT)
+    return Build([Program(NAME, [str(manager), *_ARGUMENTS], ready={"services", "nodes"})])
 
 
 def _build_release(version: str) -> Path:

@@ -12,10 +12,16 @@ from fakes.providers import (
 from lastrites import Kind
 from lastrites.kube.kinds import Json
 
+MACHINES_CRD = "machines.cluster.x-k8s.io"
+
 
 @dataclass(frozen=True)
 class Contract:
     version: str
+
+    @classmethod
+    def of(cls, machines_crd: Json) -> "Contract":
+        return cls(next(each["name"] for each in machines_crd["spec"]["versions"] if each["storage"]))
 
     @property
     def is_v1beta1(self) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from fakes.providers import FAKE_CONFIG, FAKE_MACHINE
 from lastrites import Condition, Kind, Object, eventually
 from lastrites.kube.kinds import Json, dig
-from subjects.cluster_api.contract import Contract
 
 MACHINE_FINALIZER = "machine.cluster.x-k8s.io"
 _PAUSED = "cluster.x-k8s.io/paused"
@@ -14,11 +13,11 @@ _PAUSED = "cluster.x-k8s.io/paused"
 class Machine(Object):
     @property
     def infrastructure(self) -> Object:
-        return self.cluster.object(FAKE_MACHINE, self.latest["spec"]["infrastructureRef"]["name"])
+        return Object(self.cluster, FAKE_MACHINE, self.latest["spec"]["infrastructureRef"]["name"])
 
     @property
     def bootstrap(self) -> Object:
-        return self.cluster.object(FAKE_CONFIG, self.latest["spec"]["bootstrap"]["configRef"]["name"])
+        return Object(self.cluster, FAKE_CONFIG, self.latest["spec"]["bootstrap"]["configRef"]["name"])
 
     @property
     def provisioned(self) -> Condition:
@@ -34,13 +33,24 @@ class Machine(Object):
 
     @property
     def waits_at_the_pre_terminate_hook(self) -> Condition:
-        def waits(found: Json) -> bool:
-            reasons = {each.get("reason") for each in dig(found, "status", "conditions") or []}
-            return bool(
-                reasons & {"WaitingExternalHook", "WaitingForPreTerminateHook"}
-            )  # one for each contract
+        # One reason for each contract.
+        return self._waits("at the pre-terminate hook", "WaitingExternalHook", "WaitingForPreTerminateHook")
 
-        return self.where("waits at the pre-terminate hook", waits)
+    @property
+    def waits_for_volumes(self) -> Condition:
+        return self._waits("for its volumes", "WaitingForVolumeDetach")
+
+    @property
+    def has_volume_timeout(self) -> Condition:
+        return self.has("spec", "nodeVolumeDetachTimeout") | self.has(
+            "spec", "deletion", "nodeVolumeDetachTimeoutSeconds"
+        )
+
+    def _waits(self, where: str, *reasons: str) -> Condition:
+        def waits(found: Json) -> bool:
+            return any(each.get("reason") in reasons for each in dig(found, "status", "conditions") or [])
+
+        return self.where(f"waits {where}", waits)
 
 
 class MachineGroup(Object):
@@ -54,6 +64,21 @@ class MachineGroup(Object):
 
     def scale(self, replicas: int) -> None:
         self.patch({"spec": {"replicas": replicas}})
+
+    def roll_out(self) -> Machine:
+        """Make a change that only a new Machine can have. Returns that Machine, once it is provisioned."""
+        self.patch({"spec": {"template": {"spec": {"failureDomain": "other"}}}})
+        eventually(self.has_provisioned_machines(2))
+        machines = self.cluster.present(self._kind("Machine"), self._includes)
+        (new,) = (each for each in machines if "failureDomain" in each.object["spec"])
+        return Machine.at(self.cluster, new)
+
+    def set_volume_timeout(self, seconds: int) -> None:
+        if self.kind.api_version.endswith("/v1beta1"):
+            timeout: Json = {"nodeVolumeDetachTimeout": f"{seconds}s"}
+        else:
+            timeout = {"deletion": {"nodeVolumeDetachTimeoutSeconds": seconds}}
+        self.patch({"spec": {"template": {"spec": timeout}}})
 
     def has_machines(self, count: int) -> Condition:
         return self.cluster.count(self._kind("Machine"), count, f"in {self}", self._includes)
@@ -74,22 +99,25 @@ class MachineGroup(Object):
 
     @property
     def owns_clones(self) -> Condition:
-        """It owns an infrastructure object itself, which it does only until a Machine takes that over."""
+        return self.owns_a(FAKE_MACHINE)
+
+    def owns_a(self, kind: Kind) -> Condition:
+        """It owns such a clone itself, which it does only until a Machine takes that over."""
 
         def owned(found: Json) -> bool:
             return any(owner["uid"] == self.uid for owner in found["metadata"].get("ownerReferences", []))
 
-        return ~self.cluster.count(FAKE_MACHINE, 0, f"owned by {self}", owned)
+        return ~self.cluster.count(kind, 0, f"owned by {self}", owned)
 
     def only_machine(self) -> Machine:
         """Wait for its one Machine to be provisioned."""
         eventually(self.has_provisioned_machines(1))
-        (machine,) = self.cluster.objects(self._kind("Machine"), self._includes)
-        return Machine.of(machine)
+        (machine,) = self.cluster.present(self._kind("Machine"), self._includes)
+        return Machine.at(self.cluster, machine)
 
     def only_machine_set(self) -> "MachineGroup":
-        (machine_set,) = self.cluster.objects(self._kind("MachineSet"), self._includes)
-        return MachineGroup.of(machine_set)
+        (machine_set,) = self.cluster.present(self._kind("MachineSet"), self._includes)
+        return MachineGroup.at(self.cluster, machine_set)
 
     @property
     def _includes(self) -> Callable[[Json], bool]:
@@ -98,7 +126,7 @@ class MachineGroup(Object):
         return lambda found: bool(dig(found, "metadata", "labels", label) == group)
 
     def _kind(self, name: str) -> Kind:
-        return Contract(self.kind.api_version.rpartition("/")[2]).kind(name)
+        return self.cluster.api.find_kind(self.kind.api_version, name)
 
 
 def is_provisioned(machine: Json) -> bool:

@@ -8,7 +8,12 @@ from subjects.cloud_provider import RESYNC_SECONDS, CloudProvider
 UPSTREAM = "https://github.com/kubernetes/kubernetes"
 
 
-@known_bug(f"{UPSTREAM}/issues/100846", seen=["0.30.14", "0.33.2", "0.36.3", "0.37.4"])
+@known_bug(
+    f"{UPSTREAM}/issues/100846",
+    seen=["0.30.14", "0.33.2", "0.36.3", "0.37.4"],
+    symptom="The cloud is asked to update a load balancer while it is being asked to delete it.",
+    workaround="None is known. A cloud provider must tolerate both calls at once.",
+)
 def test_balancer_is_not_updated_while_it_is_deleted(provider: CloudProvider, step: Steps) -> None:
     """The cloud must not be asked to update a balancer that it is being asked to delete."""
     cloud = provider.cloud
@@ -34,7 +39,13 @@ def test_balancer_is_not_updated_while_it_is_deleted(provider: CloudProvider, st
 
 
 @known_bug(
-    f"{UPSTREAM}/pull/125225", affects=["<0.31"], seen=["0.30.14"], passed=["0.33.2", "0.36.3", "0.37.4"]
+    f"{UPSTREAM}/pull/125225",
+    affects=["<0.31"],
+    seen=["0.30.14"],
+    passed=["0.33.2", "0.36.3", "0.37.4"],
+    symptom="After a port is added to a Service whose balancer has a hostname, its status keeps the old "
+    "ports.",
+    workaround="Read the ports from the Service's spec, or clear its status and restart the manager.",
 )
 def test_port_changes_reach_the_service_status(provider: CloudProvider, step: Steps) -> None:
     """The ports in a Service's status must follow the cloud's answer."""
@@ -57,6 +68,8 @@ def test_port_changes_reach_the_service_status(provider: CloudProvider, step: St
     affects=["<0.34"],
     seen=["0.30.14", "0.33.2"],
     passed=["0.34.0", "0.36.3", "0.37.4"],
+    symptom="A Node whose label exclude-from-external-load-balancers says false gets no traffic.",
+    workaround="Remove the label from the Node.",
 )
 def test_node_labelled_exclude_false_is_included(provider: CloudProvider, step: Steps) -> None:
     """A Node whose exclusion label says "false" must be a back end."""
@@ -75,7 +88,13 @@ def test_node_labelled_exclude_false_is_included(provider: CloudProvider, step: 
 
 
 @pytest.mark.slow
-@known_bug(f"{UPSTREAM}/issues/136316", seen=["0.30.14", "0.33.2", "0.36.3", "0.37.4"])
+@known_bug(
+    f"{UPSTREAM}/issues/136316",
+    seen=["0.30.14", "0.33.2", "0.36.3", "0.37.4"],
+    symptom="A Service whose address was wiped from its status never gets it back, although its balancer "
+    "exists.",
+    workaround="Change one of the Service's annotations, or restart the manager.",
+)
 def test_cleared_balancer_status_is_restored(provider: CloudProvider, step: Steps) -> None:
     """A Service whose address is wiped must have it back by the next resync."""
     with step("a LoadBalancer Service is provisioned"):

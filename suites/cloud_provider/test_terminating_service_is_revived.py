@@ -12,7 +12,14 @@ from subjects.cloud_provider import RESYNC_SECONDS, CloudProvider, Service
 REPORT = "https://github.com/kubernetes/cloud-provider-gcp/issues/981"
 pytestmark = pytest.mark.report("A terminating Service is given its finalizer again", REPORT)
 
-revival = known_bug(REPORT, seen=["0.30.14", "0.33.2", "0.36.3", "0.37.4"])
+revival = known_bug(
+    REPORT,
+    seen=["0.30.14", "0.33.2", "0.36.3", "0.37.4"],
+    symptom="A terminating Service whose balancer has gone gets the warning `no new finalizers can be "
+    "added`, again and again.",
+    workaround="None is needed: no balancer is made again. The Service goes when its other finalizer is "
+    "removed.",
+)
 
 
 def held_service(provider: CloudProvider, step: Steps, nodes: int = 2) -> Service:

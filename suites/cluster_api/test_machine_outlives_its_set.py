@@ -19,6 +19,10 @@ pytestmark = pytest.mark.report("A Machine outlives its MachineSet", REPORT)
     seen=["1.13.4", "1.13.5", "1.13.6", "1.14.2"],
     passed=["1.8.4"],
     disputed="a maintainer holds that removing a MachineSet's finalizer by hand is unsupported",
+    symptom="A Machine whose MachineSet has gone stays terminating, and the manager logs `failed to "
+    "retrieve owner MachineSet`.",
+    workaround="Remove the Machine's owner reference. Keep its finalizer, or its infrastructure is left "
+    "behind.",
 )
 def test_machine_goes_after_its_machineset_is_gone(capi: ClusterApi, step: Steps) -> None:
     """A Machine must finish deleting even when its owner went first."""

@@ -1,9 +1,15 @@
 """A workload for `lastrites explore`: an ordinary life cycle, which knows of no bug."""
 
+import pytest
+
 from lastrites import Steps, eventually
 from subjects.cluster_api import ClusterApi
 
 
+# The deprecated conditions are written only in passing states, so they show who won a race.
+@pytest.mark.workload(
+    shortcuts=["--feature-gates=ReconcilerRateLimiting=false"], unreliable=["status.deprecated"]
+)
 def machineset(capi: ClusterApi, step: Steps) -> None:
     """A MachineSet is created, provisioned, scaled to 0 and deleted."""
     with step("a MachineSet is created, and its Machine is provisioned"):

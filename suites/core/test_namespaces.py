@@ -2,9 +2,9 @@
 
 from lastrites import Cluster, Kind, Object, Steps, eventually, known_bug, never
 from lastrites.kube.kinds import POD, dig
+from suites.core.common import UPSTREAM
 from suites.core.pods import idle_pod_spec
 
-UPSTREAM = "https://github.com/kubernetes/kubernetes"
 NETWORK_POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")
 
 
@@ -28,7 +28,9 @@ def delete_namespace_with_a_held_pod(cluster: Cluster, step: Steps) -> tuple[Obj
     f"{UPSTREAM}/issues/126587",
     affects=["<1.33"],
     seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3"],
-    passed=["1.33.4", "1.34.3"],
+    passed=["1.33.4", "1.34.3", "1.37.3"],
+    symptom="While a namespace is deleted, its NetworkPolicies go before its Pods, which run unprotected.",
+    workaround="Delete the workloads and wait for their Pods to go, before you delete the namespace.",
 )
 def test_network_policy_outlives_the_pods_it_covers(cluster: Cluster, step: Steps) -> None:
     """A Pod must not run unprotected while its namespace is deleted."""
@@ -41,8 +43,11 @@ def test_network_policy_outlives_the_pods_it_covers(cluster: Cluster, step: Step
 @known_bug(
     f"{UPSTREAM}/pull/138209",
     affects=[">=1.33"],
-    seen=["1.33.4", "1.34.3"],
+    seen=["1.33.4", "1.34.3", "1.37.3"],
     passed=["1.29.4", "1.30.3", "1.31.4", "1.32.3"],
+    symptom="A namespace stays terminating because of a Pod, while its conditions say that no content "
+    "remains.",
+    workaround="Ignore its conditions and free the Pods. Do not finalize it by hand.",
 )
 def test_stuck_namespace_reports_what_remains(cluster: Cluster, step: Steps) -> None:
     """A namespace that waits for a Pod must say that content remains."""

@@ -1,21 +1,28 @@
 """Clusters on a shared master/seed carry `presetInvalidated: deleted` although their Preset exists.
 
 The reporter did not know the trigger. Deleting the Preset and creating it again gives exactly that
-picture, so that trigger is inferred. Unless you bring KKP, the subject here is our model of it.
+state, so that trigger is inferred. Unless you bring KKP, the subject here is our model of it.
 """
 
 import pytest
 
 from fakes.presets import MARK, PRESET_NAME, USES_PRESET_LABEL, WORKER_LABEL
 from lastrites import Steps, eventually, known_bug, never, settle
-from lastrites.scenario.conditions import any_of
+from lastrites.history.conditions import any_of
 from subjects.presets import TOPOLOGIES, Presets
 
 REPORT = "https://github.com/kubermatic/kubermatic/issues/13837"
 pytestmark = pytest.mark.report("A Preset that exists is reported as deleted", REPORT)
 
 
-@known_bug(REPORT, seen=["2.26.0"], only="shared")
+@known_bug(
+    REPORT,
+    seen=["2.26.0"],
+    only="shared",
+    symptom="After a Preset is deleted and created again, its Clusters still say `presetInvalidated: "
+    "deleted`.",
+    workaround="Remove that annotation from the Clusters.",
+)
 @pytest.mark.parametrize("topology", TOPOLOGIES)
 def test_recreated_preset_is_not_reported_deleted(presets: Presets, step: Steps, topology: str) -> None:
     """Once a Preset exists again, none of its Clusters may say that it was deleted."""
@@ -39,7 +46,12 @@ def test_recreated_preset_is_not_reported_deleted(presets: Presets, step: Steps,
         eventually(old.unmarked, symptom=preset.live & old.marked)
 
 
-@known_bug(REPORT)
+@known_bug(
+    REPORT,
+    symptom="A Cluster says `presetInvalidated: deleted` although its Preset exists, even after the "
+    "controllers restart.",
+    workaround="Remove that annotation from the Cluster.",
+)
 def test_stale_mark_on_a_live_preset_is_cleared(presets: Presets, step: Steps) -> None:
     """The reporter's state must heal: a mark whose Preset exists has to go."""
     with step("with the controllers down, a Preset exists and its Cluster is marked"):
@@ -52,7 +64,13 @@ def test_stale_mark_on_a_live_preset_is_cleared(presets: Presets, step: Steps) -
         eventually(cluster.unmarked, symptom=presets.synchronized(preset) & cluster.marked)
 
 
-@known_bug(REPORT, seen=["2.26.0"], only="standalone")
+@known_bug(
+    REPORT,
+    seen=["2.26.0"],
+    only="standalone",
+    symptom="Clusters on a standalone seed are never told that their Preset was deleted.",
+    workaround="Set the annotation `presetInvalidated: deleted` on those Clusters by hand.",
+)
 @pytest.mark.parametrize("topology", TOPOLOGIES)
 def test_deleted_preset_is_reported_on_its_clusters(presets: Presets, step: Steps, topology: str) -> None:
     """A Cluster must be marked when its Preset is deleted, on either kind of seed."""
@@ -70,7 +88,13 @@ def test_deleted_preset_is_reported_on_its_clusters(presets: Presets, step: Step
         eventually(cluster.marked, symptom=presets.copy(preset, topology).gone & cluster.unmarked)
 
 
-@known_bug(REPORT, seen=["2.26.0"])
+@known_bug(
+    REPORT,
+    seen=["2.26.0"],
+    symptom="Clusters are never told of a Preset that was created and deleted while the synchronizer was "
+    "down.",
+    workaround="Set the annotation `presetInvalidated: deleted` on those Clusters by hand.",
+)
 def test_preset_deleted_before_it_was_synced_is_reported(presets: Presets, step: Steps) -> None:
     """A Cluster must be marked even if its Preset came and went while the synchronizer was down."""
     with step("with the synchronizer down, a Preset is created, linked and deleted"):

@@ -32,7 +32,7 @@ def main(folder, owner, *args):
         parser.add_argument(flag, required=flag in ("--name", "--kubeconfig"))
     options, clusters = parser.parse_args(args[2:]), folder / "clusters"
     if command == "version":
-        print("kind v0.31.0 stand-in")
+        print("kind v0.33.0 stand-in")
     elif command == "get clusters":
         names = sorted(each.name for each in clusters.glob("*"))
         print("\n".join(names) or "No kind clusters found.", file=sys.stdout if names else sys.stderr)
@@ -48,6 +48,7 @@ def create(folder, cluster, owner, options):
     if cluster.exists():
         sys.exit(f"ERROR: failed to create cluster: {cluster.name} already exists")
     cluster.mkdir(parents=True)
+    (folder / "no_proxy").write_text(os.environ.get("NO_PROXY", ""))  # which a node would inherit
     if (folder / "fails").exists():
         sys.exit((folder / "fails").read_text())
     while (folder / "hangs").exists():

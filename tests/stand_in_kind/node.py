@@ -6,13 +6,14 @@ import sys
 import time
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import psutil
 import trustme
 import yaml
 
-from lastrites.backends.embedded import Programs
+from lastrites.environment.embedded.programs import Programs
 from lastrites.host.ports import on_free_port
 from lastrites.host.process import Process
 from lastrites.kube.api import Api, Refused, Unreachable
@@ -104,11 +105,12 @@ class ControlPlane:
             "--allocate-node-cidrs=true",
             "--cluster-cidr=10.244.0.0/16",
             "--flex-volume-plugin-dir=volume-plugins",
-            "--leader-elect=false",  # on a crowded machine it would lose its own election
-            *extra_flags,
+            *extra_flags("controllerManager"),
         )
         kubeconfig = self._kubeconfig("scheduler.conf", "system:kube-scheduler")
-        self._run("kube-scheduler", f"--kubeconfig={kubeconfig}", "--secure-port=0", "--leader-elect=false")
+        self._run(
+            "kube-scheduler", f"--kubeconfig={kubeconfig}", "--secure-port=0", *extra_flags("scheduler")
+        )
 
     def _kubeconfig(self, file, user, group=None):
         leaf = self._ca.issue_cert("client.invalid", common_name=user, organization_name=group)
@@ -134,21 +136,18 @@ class ControlPlane:
         return file
 
     def _run(self, name, *flags):
-        package = self._programs.etcd if name == "etcd" else self._programs.server
-        process = Process(name, [package.program(name), *flags])
+        process = Process(name, [self._programs.path(name), *flags])
         self._stopping.callback(process.kill)
         return process
 
 
-def controller_manager_flags(config_file):
+def configured_flags(config_file, component):
     """What kind's configuration asks of kubeadm."""
-    config = yaml.safe_load(Path(config_file).read_text()) if config_file else {}
+    if not config_file:
+        return ["--leader-elect=false"]  # someone else's cluster: on a busy machine it would lose its own
+    config = yaml.safe_load(Path(config_file).read_text())
     patches = map(yaml.safe_load, config.get("kubeadmConfigPatches", []))
-    return [
-        f"--{flag}={value}"
-        for patch in patches
-        for flag, value in patch["controllerManager"]["extraArgs"].items()
-    ]
+    return [f"--{flag}={value}" for patch in patches for flag, value in patch[component]["extraArgs"].items()]
 
 
 def join(api, name):
@@ -183,7 +182,7 @@ def main(owner, version, config_file):
         Path("pid").write_text(str(os.getpid()))
         stopping.callback(Path("pid").absolute().unlink, missing_ok=True)
         running.touch()
-        api = ControlPlane(version, controller_manager_flags(config_file), stopping).api
+        api = ControlPlane(version, partial(configured_flags, config_file), stopping).api
         join(api, name)
         print("ready", flush=True)
         renewed = time.monotonic()

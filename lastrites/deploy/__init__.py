@@ -1,0 +1,1 @@
+"""Starts a subject: its manifests, identity, certificates, webhooks and processes."""

@@ -1,0 +1,101 @@
+"""One of a subject's processes, which a scenario can stop and start."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from lastrites import timeouts
+from lastrites.history.conditions import Condition, occurred
+from lastrites.history.entries import Log, Note
+from lastrites.host.process import Process
+from lastrites.proxy import current
+from lastrites.scenario.objects import Object
+from lastrites.scenario.run import ScenarioRun
+
+
+class Runner(Protocol):
+    def spawn(self, on_line: Callable[[str], object]) -> Process: ...
+
+    def is_ready(self) -> object: ...
+
+
+class Controller:
+    """It may outlast a scenario. With no runner, it stands for one that is installed in the cluster."""
+
+    def __init__(self, name: str, runner: Runner | None = None) -> None:
+        self.name, self._runner = name, runner
+        self._process: Process | None = None
+
+    @property
+    def running(self) -> bool:
+        return not self._runner or (self._process is not None and self._process.running)
+
+    @property
+    def ready(self) -> bool:
+        return not self._runner or (self.running and bool(self._runner.is_ready()))
+
+    def launch(self) -> None:
+        """Join the running scenario, and start the process if need be without waiting for it."""
+        run = ScenarioRun.current()
+        if self.check not in run.waiter.health_checks:
+            run.waiter.health_checks.append(self.check)
+        if self._runner and not self.running:
+            self.kill()
+            run.history.act(Note(f"started {self.name}"))
+            self._process = self._runner.spawn(lambda line: current.record(Log(self.name, line)))
+
+    def await_ready(self) -> None:
+        if self._process:
+            waiter = ScenarioRun.current().waiter
+
+            def ready() -> bool:
+                waiter.check()
+                return self.ready
+
+            self._process.wait_until(ready, timeouts.CONTROLLER_START, "become ready")
+
+    def start(self) -> None:
+        self.launch()
+        self.await_ready()
+
+    def stop(self) -> None:
+        """Kill it, as a lost Node would."""
+        run = ScenarioRun.current()
+        run.needs_own_subject(f"stop {self.name}")
+        self.check()
+        self.kill()
+        run.history.act(Note(f"stopped {self.name}"))
+        # Otherwise the dead process's watches would pass for its successor's.
+        proxies = [each.plane.proxy for each in run.recorders.values()]
+        run.waiter.until(
+            lambda: not any(each.watched_by(self.name) for each in proxies), timeouts.scaled(timeouts.REQUEST)
+        )
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def logged(self, text: str, *, about: Object | None = None, times: int = 1) -> Condition:
+        """Use this only to tell one symptom from another. What the subject did is judged at the API."""
+        run = ScenarioRun.current()
+        run.needs_own_subject(f"read the log of {self.name}")
+        wanted = [text, *([about.name, about.namespace] if about else [])]
+
+        def matches(line: str) -> bool:
+            return all(each in line for each in wanted)
+
+        run.history.keep_logged(self.name, matches, times)
+        return occurred(
+            run.history,
+            f"{self.name} logged `{text}`" + (f" {times} times" if times > 1 else ""),
+            lambda entry: isinstance(entry, Log) and entry.actor == self.name and matches(entry.text),
+            times=times,
+        )
+
+    def check(self) -> None:
+        if process := self._process:
+            process.check()
+
+    def kill(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.kill()

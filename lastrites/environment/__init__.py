@@ -1,0 +1,1 @@
+"""What a worker keeps between scenarios, and where its control planes come from."""

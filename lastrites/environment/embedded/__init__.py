@@ -1,0 +1,1 @@
+"""A control plane of local processes, which lastrites starts and wholly controls."""

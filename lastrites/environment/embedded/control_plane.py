@@ -1,0 +1,202 @@
+"""etcd and Kubernetes' own programs as local processes."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+
+from lastrites import timeouts
+from lastrites.environment.control_plane import Capability, ControlPlane, stored_kind
+from lastrites.environment.embedded import flags
+from lastrites.environment.embedded.programs import Programs
+from lastrites.environment.setup import ClusterSetup
+from lastrites.environment.simulated.hardware import Hardware
+from lastrites.environment.simulated.kubelet import SimulatedKubelet
+from lastrites.environment.simulated.simulator import Simulator
+from lastrites.environment.simulated.storage import SimulatedStorage
+from lastrites.errors import LastritesError
+from lastrites.history.entries import Log
+from lastrites.host.files import write_private
+from lastrites.host.keys import new_token
+from lastrites.host.ports import on_free_port
+from lastrites.host.process import Process
+from lastrites.kube.api import Api, tolerating
+from lastrites.kube.connection import Connection, token_connection, write_kubeconfig
+from lastrites.kube.kinds import CLUSTER_ROLE, CRD, Json, dig
+from lastrites.names import CONTROLLER_MANAGER, MAIN_CLUSTER, SCHEDULER, SIMULATORS
+from lastrites.proxy import current
+
+# The API server serves for a second before it even begins these, which is time enough to install CRDs.
+_LATE_CHECKS = (
+    "poststarthook/rbac/bootstrap-roles",
+    "poststarthook/scheduling/bootstrap-system-priority-classes",
+)
+_LONG_AGO = "2000-01-01T00:00:00Z"
+
+
+class EmbeddedControlPlane(ControlPlane):
+    capabilities = frozenset({Capability.SEE_EVERY_WRITE, Capability.CONTROL_KUBERNETES})
+    builtin_actors = frozenset({CONTROLLER_MANAGER, SCHEDULER, *SIMULATORS})
+
+    def __init__(self, place: str, folder: Path, programs: Programs, crds: Sequence[Json]) -> None:
+        super().__init__(place, folder)
+        self._programs, self._expected_crds = programs, crds
+        self.processes: dict[str, Process] = {}
+        self._controllers_are_ready = False
+        self._hardware: Hardware | None = None
+        self._simulators: list[Simulator] = []
+
+    def suits(self, setup: ClusterSetup) -> bool:
+        return setup == self.setup
+
+    def start(self) -> None:
+        self._run("etcd", flags.etcd())
+        self._connect(on_free_port(self._start_api_server))
+        # If one is refused, its subject will try again and can say which file is to blame.
+        with suppress(LastritesError):
+            self.install_crds(self._expected_crds)
+        self._await_api_server(self.api)
+        if self.setup.full:
+            self._start_nodes()
+
+    def detach_volumes(self, namespace: str) -> None:
+        if self._hardware and CONTROLLER_MANAGER in self.processes:
+            self._hardware.detach_volumes(namespace)
+
+    def restore(self) -> None:
+        if self._hardware:
+            if self._hardware.has_volumes_attached:
+                self.stop_builtin_controllers()  # or it would attach them again, from memory
+            self._hardware.restore()
+            self.start_builtin_controllers()
+
+    def check(self) -> None:
+        for process in list(self.processes.values()):
+            process.check()
+        for simulator in self._simulators:
+            simulator.check()
+        super().check()
+
+    def close(self) -> None:
+        for simulator in self._simulators:
+            simulator.close()
+        for name in reversed(list(self.processes)):
+            self._stop(name)
+        super().close()
+
+    def _install_new_crds(self, crds: Sequence[Json]) -> None:
+        # A running collector would take up to 30 s to notice them; a new one takes one.
+        self.stop_builtin_controllers()
+        super()._install_new_crds(crds)
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(self._backdate, [crd["metadata"]["name"] for crd in crds]))
+
+    def start_builtin_controllers(self) -> None:
+        if CONTROLLER_MANAGER not in self.processes:
+            self._controllers_are_ready = False
+            user = f"system:{CONTROLLER_MANAGER}" if self.setup.full else ""
+            arguments = flags.controller_manager(self.proxy.kubeconfig(CONTROLLER_MANAGER, user), self.setup)
+            self._run(CONTROLLER_MANAGER, arguments, recorded=True)
+
+    def stop_builtin_controllers(self) -> None:
+        self._stop(CONTROLLER_MANAGER)
+        timeouts.poll(  # or its watches would pass for its successor's
+            lambda: not self.proxy.watched_by(CONTROLLER_MANAGER),
+            timeouts.REQUEST,
+            lambda: f"the watches of {CONTROLLER_MANAGER} are still open",
+        )
+
+    def await_builtin_controllers(self) -> None:
+        self.start_builtin_controllers()
+        if self._controllers_are_ready:
+            return
+        custom = {stored_kind(crd).plural for crd in self.crds.values()}
+        self._await_watches(CONTROLLER_MANAGER, {"configmaps", "jobs", *custom})
+        if self.setup.full:
+            self._await_watches(SCHEDULER, {"pods", "nodes"})
+            self.processes[CONTROLLER_MANAGER].wait_until(
+                self._has_aggregated_roles, timeouts.CONTROL_PLANE_START, "fill in the default roles"
+            )
+        self._controllers_are_ready = True
+
+    def _await_watches(self, name: str, needed: set[str]) -> None:
+        self.processes[name].wait_until(
+            lambda: needed <= self.proxy.watched_by(name), timeouts.CONTROL_PLANE_START, "start its watches"
+        )
+
+    def _has_aggregated_roles(self) -> bool:
+        """A new controller manager's last writes: `view` goes into `edit`, and that into `admin`."""
+        view, admin = (dig(self.api.get(CLUSTER_ROLE, name), "rules") or [] for name in ("view", "admin"))
+        return bool(view) and all(rule in admin for rule in view)
+
+    def _start_nodes(self) -> None:
+        self.start_builtin_controllers()
+        kubeconfig = self.proxy.kubeconfig(SCHEDULER, f"system:{SCHEDULER}")
+        self._run(SCHEDULER, flags.scheduler(kubeconfig, self.setup), recorded=True)
+        self._hardware = Hardware(self.api, self.version)
+        for simulator in (SimulatedKubelet, SimulatedStorage):
+            self._simulators.append(simulator(self.api, self.proxy))
+        self.capabilities |= {Capability.RUN_PODS}
+
+    def _start_api_server(self, port: int) -> Connection:
+        self._stop("kube-apiserver")
+        token, server = new_token(), f"https://127.0.0.1:{port}"
+        self.authority.issue(self.folder)
+        write_private(
+            self.folder / f"{flags.FRONT_PROXY}.pem", b"".join(self.authority.certify(flags.FRONT_PROXY))
+        )
+        write_private(self.folder / "tokens.csv", f"{token},lastrites,lastrites,system:masters\n")
+        self.kubeconfig = write_kubeconfig(
+            self.folder / "admin.kubeconfig", server, self.authority.bundle, token
+        )
+        arguments = flags.api_server(port, self._programs.etcd_version, self.setup)
+        self._api_server = self._run("kube-apiserver", arguments)
+        connection = token_connection(server, self.authority.bundle, token)
+        with closing(Api(connection)) as probe:
+            self._await_api_server(probe, apart_from=_LATE_CHECKS)
+        return connection
+
+    def _await_api_server(self, api: Api, apart_from: Sequence[str] = ()) -> None:
+        def ready() -> bool:
+            self.processes["etcd"].check()
+            return api.is_ready(apart_from)
+
+        self._api_server.wait_until(ready, timeouts.CONTROL_PLANE_START, "become ready")
+
+    def _backdate(self, name: str) -> None:
+        """Creates stall for 5 s after a CRD is established, for other API servers' sake. There are none."""
+
+        def backdated() -> bool:
+            crd = self.api.request("GET", CRD.path(name=name))
+            for condition in crd["status"]["conditions"]:
+                condition["lastTransitionTime"] = _LONG_AGO
+            with tolerating(409):
+                return bool(self.api.update(crd, "status"))
+            return False
+
+        timeouts.poll(backdated, timeouts.REQUEST, lambda: f"the status of the CRD {name} keeps changing")
+
+    def _run(self, name: str, arguments: list[str], *, recorded: bool = False) -> Process:
+        # etcd refuses to start if the environment repeats one of its flags.
+        env = {key: value for key, value in os.environ.items() if not key.startswith("ETCD_")}
+        env["GOGC"] = "200"  # the API server spends less time collecting, and still fits the memory target
+        env["NO_PROXY"] = "*"  # all that they call is on this machine, whatever name a Service gives it
+        if os.uname().machine != "x86_64":
+            env["ETCD_UNSUPPORTED_ARCH"] = "arm64"
+        self.processes[name] = Process(
+            name if self.place == MAIN_CLUSTER else f"{name} ({self.place})",
+            [self._programs.path(name), *arguments],
+            cwd=self.folder,
+            env=env,
+            on_line=lambda line: self._log(name, line) if recorded else None,
+        )
+        return self.processes[name]
+
+    def _log(self, name: str, line: str) -> None:
+        if observer := current.observer_of(self.proxy):
+            observer.record(Log(name, line))
+
+    def _stop(self, name: str) -> None:
+        if process := self.processes.pop(name, None):
+            process.kill()

@@ -1,0 +1,1 @@
+"""A cluster whose control plane someone else runs, reached by a kubeconfig."""

@@ -1,0 +1,53 @@
+"""A cluster that someone else made, reached only by the kubeconfig that the user names."""
+
+import contextlib
+import socket
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from lastrites.environment.existing.remote import RemoteCluster
+from lastrites.environment.existing.remote_backend import RemoteBackend
+from lastrites.environment.ownership import named
+from lastrites.host.workspace import Workspace
+
+
+class Existing(RemoteBackend):
+    def prepare(self) -> str:
+        return self.settings.kubernetes or "unknown"
+
+    def offers(self, place: str) -> bool:
+        return place in self.settings.kubeconfigs
+
+    def reach(self, places: Sequence[str], workspace: Workspace) -> dict[str, RemoteCluster]:
+        remotes = {}
+        for place in places:
+            kubeconfig = self.settings.kubeconfigs[place]
+            remote = remotes[place] = RemoteCluster(kubeconfig, workspace.folder("credentials"))
+            remote.disposable = self.settings.disposable
+            remote.webhook_host = self.settings.webhook_host or _address_facing(
+                remote.connection.proxy or remote.connection.server
+            )
+        return remotes
+
+
+def remove_leftovers(kubeconfig: Path) -> list[str]:
+    """Remove what a killed run left in this cluster, and return the names. A live run's are refused."""
+    with contextlib.closing(Workspace()) as workspace:
+        remote = RemoteCluster(kubeconfig, workspace.path)
+        try:
+            remote.claim()
+            return [named([each]) for each in remote.remove_leftovers()]
+        finally:
+            remote.release()
+
+
+def _address_facing(server: str) -> str:
+    """This machine's end of a connection to the server. Connecting by UDP sends nothing."""
+    url = urlsplit(server)
+    family, kind, _, _, address = min(
+        socket.getaddrinfo(url.hostname, url.port or 443, type=socket.SOCK_DGRAM)
+    )
+    with socket.socket(family, kind) as probe:
+        probe.connect(address)
+        return str(probe.getsockname()[0])

@@ -1,0 +1,84 @@
+"""For kind and an existing cluster alike: look before writing, and take away what was brought."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from lastrites.environment.backend import Backend
+from lastrites.environment.control_plane import (
+    ControlPlane,
+)
+from lastrites.environment.existing.control_plane import RemoteControlPlane
+from lastrites.environment.existing.objections import bystanders, objections
+from lastrites.environment.existing.remote import RemoteCluster
+from lastrites.errors import BadInput
+from lastrites.host.workspace import Workspace
+from lastrites.names import MAIN_CLUSTER
+from lastrites.settings import Settings
+from lastrites.subject import Build, Subject
+
+
+class RemoteBackend(Backend):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.closing = ExitStack()
+        self._remotes: dict[str, RemoteCluster] = {}
+
+    @abstractmethod
+    def reach(self, places: Sequence[str], workspace: Workspace) -> dict[str, RemoteCluster]:
+        """The cluster of each place."""
+
+    def moved_in(self, place: str, remote: RemoteCluster) -> None:
+        """Called once the cluster has passed every check and is this run's."""
+
+    def open(self, builds: Mapping[Subject, Build], workspace: Workspace) -> str | None:
+        self.builds, self._workspace = builds, workspace
+        wanted = dict.fromkeys([MAIN_CLUSTER, *(place for subject in builds for place in subject.clusters)])
+        self._open(list(filter(self.offers, wanted)))
+        return self._remotes[MAIN_CLUSTER].version
+
+    def admit(self, subject: Subject) -> None:
+        for place, remote in self._remotes.items():
+            if build := self.builds_in(place).get(subject):
+                _refuse(remote, {subject.name: bystanders(remote.api, subject, build)})
+
+    def plane(self, place: str, folder: Path) -> ControlPlane:
+        if place not in self._remotes:
+            self._open([place])
+        return RemoteControlPlane(place, folder, self._remotes[place])
+
+    def close(self) -> None:
+        self.closing.close()
+
+    def _open(self, places: Sequence[str]) -> None:
+        remotes = self.reach(places, self._workspace)
+        for place, remote in remotes.items():
+            self.closing.callback(remote.close)
+            wanted = self.settings.kubernetes
+            if wanted and place == MAIN_CLUSTER and not f"{remote.version}.".startswith(f"{wanted}."):
+                raise BadInput(f"--kubernetes is {wanted}, but {remote} runs {remote.version}")
+            builds = self.builds_in(place).items()
+            _refuse(
+                remote, {subject.name: objections(remote.api, subject, build) for subject, build in builds}
+            )
+        first_place: dict[str, str] = {}
+        for place, remote in (self._remotes | remotes).items():
+            if (first := first_place.setdefault(remote.system_namespace["metadata"]["uid"], place)) != place:
+                raise BadInput(
+                    f"the kubeconfig for the {place} leads to the same cluster as that for the {first}"
+                )
+        for place, remote in remotes.items():
+            remote.move_in()
+            self.moved_in(place, remote)
+        self._remotes |= remotes
+
+
+def _refuse(remote: RemoteCluster, reasons: Mapping[str, Iterable[str]]) -> None:
+    lines = [f"  {subject}: {each}" for subject, found in reasons.items() for each in found]
+    if lines:
+        advice = (
+            "Leave that subject's scenarios out with -k, or use another cluster. "
+            "--subject NAME=installed tests a controller that already runs there."
+        )
+        raise BadInput("\n".join([f"refusing to test in {remote}:", *lines, advice]))

@@ -1,0 +1,1 @@
+"""Clusters in containers, made by kind."""

@@ -1,0 +1,1 @@
+"""Carrying out a plan: one class for each way of going wrong."""

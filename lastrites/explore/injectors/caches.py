@@ -1,0 +1,97 @@
+"""Faults in what the subject's cache knows of one kind."""
+
+import time
+
+from lastrites import timeouts
+from lastrites.explore.actors import controllers
+from lastrites.explore.injectors.base import Injector
+from lastrites.explore.injectors.requests import InProxy
+from lastrites.explore.moments import moments
+from lastrites.explore.state import END, Difference, State, observe, takes_part
+from lastrites.history.entries import Note, Write
+from lastrites.proxy.faults import Fault, Target
+from lastrites.proxy.stale_reads import Expiry
+from lastrites.scenario.rewinding import rewound
+
+
+class StaleWatch(InProxy):
+    action = "hold"
+    times = None
+
+    def _matches(self, target: Target) -> bool:
+        wanted = ("watch", self.fault.actor, self.fault.place, self.fault.resource)
+        return (
+            isinstance(target, Write) and (target.verb, target.actor, target.place, target.resource) == wanted
+        )
+
+
+class MissedEvents(StaleWatch):
+    """Withheld for two steps, or until the workload cannot go on without the subject, and then dropped."""
+
+    _before: State
+    _spanned = False
+
+    def step_begins(self, step: str) -> None:
+        self._held_since = None
+        if step == self.fault.step:
+            self._before = observe(self.run)
+        super().step_begins(step)
+
+    def outlasts(self, step: str) -> bool:
+        if step != self.fault.step or step == END:
+            return False
+        self.run.settle(canary=False)
+        self._spanned = self.pending
+        return self._spanned
+
+    def explains(self, difference: Difference) -> bool:
+        """What the state between leaves behind, such as an old ReplicaSet, rightly never came to be."""
+        changed = self._spanned and self._before.get(difference.observation) != difference.expected
+        return changed and not difference.is_leftover
+
+    def _lift(self, fault: Fault) -> bool:
+        run, recorder = self.run, self.run.recorders[self.fault.place]
+        kinds = {each.name for each in recorder.kinds if each.plural == self.fault.resource}
+        changes = (
+            it for it in run.history.latest() if it.key.place == self.fault.place and it.key.kind in kinds
+        )
+        expiry = Expiry(max((int(each.metadata["resourceVersion"]) for each in changes), default=0))
+        reads, whose = recorder.plane.proxy.stale_reads, (self.fault.actor, self.fault.resource)
+        reads[whose] = expiry
+        run.lifetime.callback(reads.pop, whose)
+        fault.lift(failing=True)
+        # An informer backs off before it lists again, and for longer each time.
+        run.waiter.until(lambda: expiry.watching_again, timeouts.scaled(timeouts.CONTROLLER_START))
+        run.history.record(Note(f"ended the watch of {self.fault.resource} without what it had missed"))
+        return True
+
+
+class RewoundCache(Injector):
+    def step_judged(self, step: str) -> None:
+        run, fault = self.run, self.fault
+        if step != fault.step:
+            return
+        for past in moments(run.history, fault.place, fault.resource, fault.moment)[fault.nth - 1 :][:1]:
+            self._strike()
+            with rewound(controllers(run)[fault.actor], past) as rewind:
+                self._await_reaction()
+            if not rewind.listed:
+                self.struck_at = None
+
+    def explains(self, difference: Difference) -> bool:
+        """Acting on an old spec and then on the new one moves counters, such as a Deployment's revision."""
+        is_trace = difference.aspect.startswith(("metadata.annotations", "status."))
+        return self.fired and self.fault.moment == "spec" and is_trace
+
+    def _await_reaction(self) -> None:
+        """A canary of this kind would be held too, so a subject that writes nothing gets a retry interval."""
+        run = self.run
+
+        def has_written() -> bool:
+            writes = (each for each in run.history.entries[self.struck_at :] if isinstance(each, Write))
+            written = {each.key for each in writes if each.actor == self.fault.actor}
+            return any(takes_part(each) for key in written for each in run.history.revisions(key)[-1:])
+
+        run.waiter.until(has_written, run.liveness.retry_seconds)
+        began = time.monotonic()
+        run.waiter.until(lambda: self._has_done_what_it_can(began), timeouts.scaled(timeouts.ASSERTION))

@@ -1,0 +1,1 @@
+"""Credentials that expire. The client library reads the others, but mishandles these."""

@@ -1,0 +1,35 @@
+"""Works out the events that a watch has missed, from lists of the past. etcd keeps that for minutes."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from lastrites.kube.kinds import Json
+
+# A watch is away for a second or so. Only within so many revisions can an object have come and gone unseen.
+_RECENT = 256
+
+
+def missed_events(list_at: Callable[[int], list[Json]], since: int, until: int) -> Iterator[Json]:
+    @cache
+    def state(version: int) -> dict[str, Json]:
+        return {each["metadata"]["uid"]: each for each in list_at(version)}
+
+    def between(first: int, last: int) -> Iterator[Json]:
+        before, after = state(first), state(last)
+        if last - first > 1:
+            if last > until - _RECENT or _versions(before) != _versions(after):
+                middle = (first + last) // 2
+                yield from between(first, middle)
+                yield from between(middle, last)
+            return
+        for uid in before.keys() - after.keys():
+            metadata = before[uid]["metadata"] | {"resourceVersion": str(last)}
+            yield {"type": "DELETED", "object": before[uid] | {"metadata": metadata}}
+        for uid, _ in _versions(after) - _versions(before):
+            yield {"type": "MODIFIED" if uid in before else "ADDED", "object": after[uid]}
+
+    return between(since, until)
+
+
+def _versions(state: dict[str, Json]) -> set[tuple[str, str]]:
+    return {(uid, each["metadata"]["resourceVersion"]) for uid, each in state.items()}

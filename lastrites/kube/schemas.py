@@ -1,0 +1,37 @@
+"""Which top-level fields the objects of a kind can have."""
+
+from functools import lru_cache
+
+from lastrites.kube.api import Api, tolerating
+from lastrites.kube.kinds import CRD, Json, Kind, dig, group_path
+
+_UNIVERSAL = frozenset({"apiVersion", "kind", "metadata"})
+
+
+def top_level_fields(api: Api, kind: Kind) -> frozenset[str] | None:
+    """None if they can have any, or if the API server does not tell."""
+    with tolerating(403, 404, 503):
+        # A CRD may change, and its published schema follows only later.
+        if "." in kind.group and (crd := api.get(CRD, f"{kind.plural}.{kind.group}")):
+            version = kind.api_version.rpartition("/")[2]
+            schemas = (each.get("schema") for each in crd["spec"]["versions"] if each["name"] == version)
+            return _fields(dig(next(schemas, None), "openAPIV3Schema") or {})
+        return _published(api, kind.api_version).get(kind.name)
+    return None
+
+
+@lru_cache(maxsize=32)
+def _published(api: Api, api_version: str) -> dict[str, frozenset[str] | None]:
+    schemas = dig(api.request("GET", f"/openapi/v3{group_path(api_version)}"), "components", "schemas") or {}
+    return {
+        named["kind"]: _fields(schema)
+        for schema in schemas.values()
+        for named in schema.get("x-kubernetes-group-version-kind", [])
+        if f"{named['group']}/{named['version']}".lstrip("/") == api_version
+    }
+
+
+def _fields(schema: Json) -> frozenset[str] | None:
+    if not schema or schema.get("x-kubernetes-preserve-unknown-fields"):
+        return None
+    return _UNIVERSAL.union(schema.get("properties", {}))

@@ -1,0 +1,1 @@
+"""A scenario's history as evidence: saved, read back and drawn."""

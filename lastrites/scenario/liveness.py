@@ -1,0 +1,93 @@
+"""Silence proves nothing, unless the subject is shown to be alive and to have caught up."""
+
+import math
+import time
+from collections.abc import Callable
+
+from lastrites import timeouts
+from lastrites.errors import LastritesError
+from lastrites.history.conditions import Condition, Scan
+from lastrites.history.history import History
+from lastrites.proxy.faults import Faults
+from lastrites.scenario.job_batching import JobBatching
+from lastrites.scenario.outcomes import WrongState
+from lastrites.scenario.waiting import Waiter
+from lastrites.subject import KUBERNETES, Subject
+
+# Given an unused name, it sets the subject a small task and returns the sign that the task is done.
+Canary = Callable[[str], Condition]
+
+
+class Unsettled(LastritesError):
+    """The subject ignores a canary or never goes quiet, so nothing can be said of what it left undone."""
+
+
+def patience_with(subject: Subject) -> float:
+    """A subject that is declared to be slow is given its time in every wait."""
+    return timeouts.ASSERTION if subject is KUBERNETES else max(timeouts.ASSERTION, subject.timeout_seconds)
+
+
+class Liveness:
+    def __init__(
+        self, subject: Subject, scenario_id: str, history: History, waiter: Waiter, faults: Faults
+    ) -> None:
+        self.canaries: list[Canary] = []
+        self._subject, self._scenario_id = subject, scenario_id
+        self._history, self._waiter, self._faults = history, waiter, faults
+        self._proving = False
+        self._jobs = JobBatching(history)
+
+    @property
+    def retry_seconds(self) -> float:
+        return max(self._subject.retry_seconds, timeouts.scaled(self._subject.retry_seconds))
+
+    @property
+    def quiet_seconds(self) -> float:
+        return max(self._subject.quiet_seconds, timeouts.scaled(self._subject.quiet_seconds))
+
+    @property
+    def patience(self) -> float:
+        return patience_with(self._subject)
+
+    @property
+    def silence(self) -> float:
+        """For how many seconds nothing has been going on."""
+        return min(self._history.quiet_seconds, self._jobs.quiet_seconds)
+
+    def canary_name(self) -> str:
+        return self._history.canaries.register(self._scenario_id)
+
+    def prove(self) -> None:
+        # A subject whose call we hold is waiting for us, and a canary would only queue behind that call.
+        if self._faults.holding or self._proving:
+            return
+        history, waiter = self._history, self._waiter
+        cursor, patience, self._proving = history.cursor, waiter.patience, True
+        waiter.patience = self.patience
+        try:
+            with history.claims.aside():
+                for canary in self.canaries:
+                    sign = canary(self.canary_name())
+                    answer = Scan(history, sign, history.cursor)
+                    if not waiter.until(answer.found, timeouts.scaled(waiter.patience)):
+                        raise WrongState(sign.claim, sign.facts(history.now))
+        except WrongState as ignored:
+            raise Unsettled(
+                f"{self._subject.name} ignored a canary, so its silence proves nothing\n{ignored}"
+            ) from None
+        finally:
+            history.cursor, waiter.patience, self._proving = cursor, patience, False
+
+    def await_quiet(self, *, canary: bool) -> None:
+        window, caught_up = self.quiet_seconds, -math.inf
+        if canary:
+            self.prove()
+            # Another of the subject's workers may still be in the middle of something.
+            caught_up = time.monotonic()
+
+        def quiet() -> bool:
+            return min(self.silence, time.monotonic() - caught_up) >= window
+
+        if not self._waiter.until(quiet, timeouts.scaled(self.patience)):
+            last = self._history.entries[-1]
+            raise Unsettled(f"{self._subject.name} was never quiet for {window:g} s: {last}")

@@ -1,0 +1,48 @@
+"""A controller that restarts with a cache from the past, as after a list from an API server that lags."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from lastrites.history.entries import Note, Revision, Write
+from lastrites.proxy.faults import Target
+from lastrites.proxy.stale_reads import Rewind
+from lastrites.scenario.run import ScenarioRun
+
+
+class Restartable(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def stop(self) -> None: ...
+
+    def start(self) -> None: ...
+
+
+@contextmanager
+def rewound(controller: Restartable, past: Revision) -> Iterator[Rewind]:
+    """Within the block it sees every object of that kind as it was then. After it, its watch catches up."""
+    run, place = ScenarioRun.current(), past.key.place
+    recorder, rewind = run.recorders[place], Rewind(past.metadata["resourceVersion"])
+    resource = recorder.kind_of(past.key).plural
+
+    def is_news(target: Target) -> bool:
+        if not isinstance(target, Write) or not rewind.listed:
+            return False
+        return (target.verb, target.actor, target.place, target.resource) == (
+            "watch",
+            controller.name,
+            place,
+            resource,
+        )
+
+    controller.stop()
+    news = run.faults.inject(f"rewind {resource} to when {past}", "hold", is_news, times=None)
+    recorder.plane.proxy.stale_reads[controller.name, resource] = rewind
+    try:
+        controller.start()
+        yield rewind
+    finally:
+        del recorder.plane.proxy.stale_reads[controller.name, resource]
+        news.lift()
+    run.history.record(Note(f"the watch of {resource} catches up"))

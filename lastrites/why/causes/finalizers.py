@@ -1,0 +1,56 @@
+"""The finalizers that Kubernetes and its sidecars set, and what each one guards."""
+
+from typing import NamedTuple
+
+from lastrites.why.items import Item
+
+FOREGROUND, ORPHAN = "foregroundDeletion", "orphan"
+CRD_CLEAN_UP = "customresourcecleanup.apiextensions.k8s.io"
+CLAIM_IN_USE, VOLUME_IN_USE = "kubernetes.io/pvc-protection", "kubernetes.io/pv-protection"
+ATTACHER = "external-attacher/"
+CONTROLLER_MANAGER = "kube-controller-manager"
+
+
+class Known(NamedTuple):
+    loss: str = ""  # what removing it by hand would do
+    program: str = ""  # the part of the control plane that removes it
+
+
+_DISK = "leave the disk in the storage system, where nothing would delete it"
+_KNOWN = {
+    FOREGROUND: Known("let it go before its dependents", CONTROLLER_MANAGER),
+    ORPHAN: Known("get the dependents deleted that were meant to stay", CONTROLLER_MANAGER),
+    CRD_CLEAN_UP: Known("leave its objects in storage, with their own clean-up undone", "kube-apiserver"),
+    CLAIM_IN_USE: Known("let the volume be deleted under a Pod that uses it", CONTROLLER_MANAGER),
+    VOLUME_IN_USE: Known("take the volume from its claim, and may leave the disk behind", CONTROLLER_MANAGER),
+    ATTACHER: Known("leave the disk attached to its Node, with no record of that"),
+    "batch.kubernetes.io/job-tracking": Known(
+        "leak nothing, but its Job may miscount it", CONTROLLER_MANAGER
+    ),
+    "external-provisioner.volume.kubernetes.io/finalizer": Known(_DISK),
+    "kubernetes.io/pv-controller": Known(_DISK, CONTROLLER_MANAGER),
+    "kubernetes.io/vac-protection": Known("take the class from volumes that use it", CONTROLLER_MANAGER),
+    "networking.k8s.io/service-cidr-finalizer": Known(
+        "strand the addresses in its range", CONTROLLER_MANAGER
+    ),
+    "resource.kubernetes.io/delete-protection": Known("leave its devices allocated", CONTROLLER_MANAGER),
+    "service.kubernetes.io/load-balancer-cleanup": Known(
+        "leave the cloud's load balancer and its address behind", "cloud-controller-manager"
+    ),
+}
+
+
+def known(finalizer: str) -> Known:
+    return _KNOWN.get(ATTACHER if finalizer.startswith(ATTACHER) else finalizer, Known())
+
+
+def loss(finalizer: str) -> str:
+    return known(finalizer).loss or (
+        "skip its controller's clean-up, and leak what that made for it outside the cluster or without an "
+        "owner reference"
+    )
+
+
+def describe_finalizer(item: Item, finalizer: str) -> str:
+    managers = " and ".join(dict.fromkeys(filter(None, item.finalizers[finalizer])))
+    return f"the finalizer {finalizer}" + (f" (set by {managers})" if managers else "")

@@ -1,0 +1,123 @@
+"""Errors that a controller has reported on the object, in its status or in a warning."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from lastrites.kube.kinds import NAMESPACE, POD
+from lastrites.why.causes.finalizers import known
+from lastrites.why.items import Item
+from lastrites.why.reasons import Certainty, Reason, Step
+from lastrites.why.status import StatusCondition, parse_time
+
+_FAILURE = re.compile(
+    r"error|\berr\b|fail(?!over)|invalid|denied|forbidden|unauthori|refus|reject|exception", re.IGNORECASE
+)
+_OBSTACLE = re.compile(
+    r"block(?!.?(?:device|pool|stor))|stuck|(?<!in)stalled|degraded|problem|unable|cannot|can't|could ?n[o']t"
+    r"|will not|timed? ?out|exceeded|unreachable|in ?use|(?:used|referenced) by|still|not empty"
+    r"|has ?dependents|protect|locked|prevent|not found|missing|unavailable|conflict|\bmust\b|\buntil\b",
+    re.IGNORECASE,
+)
+_NO_ERROR = re.compile(
+    r"(?:\bno|\bnot|\bwithout|\b0|\bun) ?(?:error|fail|block|problem|degraded|in ?use|locked)", re.IGNORECASE
+)
+_HEALTHY = re.compile(
+    r"(?<!Not)(?:Ready|Available|Succeeded|Synced|Healthy|Reconciled|Established|Accepted|Completed?)$"
+)
+_DELETION = re.compile(
+    r"delet|finaliz|clean|terminat|remov|destroy|deprovision|tear ?down|uninstall|detach|unmount|drain"
+    r"|evict|kill|prestop|prun|purg|in ?use|(?:used|referenced) by|still (?:us|ref|ha|exist)|dependents"
+    r"|not empty",
+    re.IGNORECASE,
+)
+_WAITING = re.compile(r"wait|pending|remain|still|not (?:yet|completed)", re.IGNORECASE)
+# A controller that tries to add its finalizer has none there, so it is not the one that holds the object.
+TOO_LATE_TO_ADD = "no new finalizers can be added"
+_SHORTLY = timedelta(minutes=1)
+_ADVICE = (Step("Deal with what the report names. Its controller should then finish by itself."),)
+
+
+def reports(item: Item, *, waits: bool) -> Iterator[Reason]:
+    """The best first, and each message once. If it `waits` for others, to hear that it does is no news."""
+    found = sorted(_reports(item), key=lambda each: each[0])
+    if waits:
+        found = [each for each in found if _FAILURE.search(each[1]) or not _WAITING.search(each[1])]
+    seen: list[str] = []
+    for certainty, message, text in found:
+        if not any(message in each or each in message for each in seen):
+            seen.append(message)
+            yield Reason("reported", text, certainty, _ADVICE)
+
+
+def is_worth_showing(condition: StatusCondition) -> bool:
+    return _tells_of_deletion(condition) or _reports_error(condition)
+
+
+def _tells_of_deletion(condition: StatusCondition) -> bool:
+    if any(word in condition.type for word in ("Deleting", "Deletion", "Terminating", "Remaining")):
+        return condition.status in ("True", "")
+    # Such as DrainingSucceeded or PreTerminateDeleteHookSucceeded.
+    return condition.type.endswith("Succeeded") and condition.status == "False"
+
+
+def _reports_error(condition: StatusCondition) -> bool:
+    """Whether True is good or bad depends on the type, whose name is all there is to go by."""
+    if condition.is_field:
+        return condition.type != "status.message" or _sounds_bad(condition.message)
+    if condition.status == "True" and _HEALTHY.search(condition.type):
+        return False
+    if _sounds_bad(condition.type) and not _HEALTHY.search(condition.type):
+        return condition.status != "False"
+    return _sounds_bad(f"{condition.status} {condition.severity} {condition.reason} {condition.message}")
+
+
+def _says_what_it_awaits(condition: StatusCondition) -> bool:
+    if not condition.message or not _DELETION.search(condition.type + condition.reason):
+        return False
+    if _DELETION.search(condition.type):  # such as CleanUpComplete, or DeletionPending
+        if _HEALTHY.search(condition.type):
+            return condition.status == "False"
+        if condition.status == "False":
+            return False
+    return bool(_WAITING.search(f"{condition.type} {condition.reason} {condition.message}"))
+
+
+def _sounds_bad(text: str) -> bool:
+    text = _NO_ERROR.sub("", text)
+    return bool(_FAILURE.search(text) or _OBSTACLE.search(text))
+
+
+def _reports(item: Item) -> Iterator[tuple[Certainty, str, str]]:
+    # A Pod's status is about running, and a Namespace's has a module of its own.
+    for each in () if item.kind in (POD, NAMESPACE) else item.conditions:
+        said = each.message or each.reason or each.type
+        if _reports_error(each):
+            # A condition keeps its time when only its message changes.
+            last = max(filter(None, (each.time, item.status_at)), default=None)
+            certainty = _bearing(item, f"{each.type} {each.reason}", said, each.time, last)
+        else:
+            certainty = Certainty.LIKELY if not item.is_built_in and _says_what_it_awaits(each) else None
+        if certainty is not None:
+            yield certainty, said, f"it reports {each}"
+    for warning in item.warnings:
+        time, said = parse_time(warning.time), warning.message or warning.reason
+        certainty = _bearing(item, warning.reason, said, time, time)
+        if certainty is not None and TOO_LATE_TO_ADD not in said:
+            yield certainty, said, f"it has the warning {warning.reason}: {warning.message}"
+
+
+def _bearing(
+    item: Item, name: str, message: str, first: datetime | None, last: datetime | None
+) -> Certainty | None:
+    """An error counts if it speaks of the deletion, or came after it. Most older ones are bystanders."""
+    began = item.deleted_at
+    is_stale = bool(began and last and last < began - _SHORTLY)
+    if _DELETION.search(f"{name} {message}"):
+        return Certainty.GUESS if is_stale and not _DELETION.search(name) else Certainty.OBSERVED
+    has_outsider = any(not known(each).loss for each in item.finalizers)
+    if item.kind == POD or (item.is_built_in and not has_outsider) or is_stale:
+        return None
+    if began and first and first < began:
+        return Certainty.GUESS if last and last > began else None
+    return Certainty.LIKELY

@@ -1,0 +1,185 @@
+"""The programs that run in the cluster, any of which may be a controller."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import NamedTuple
+
+from lastrites.kube.kinds import POD, Json, Kind, dig
+from lastrites.kube.leases import LEASE
+from lastrites.why.lookups import Lookups, Unseen
+from lastrites.why.status import maps, parse_time
+
+_KINDS = [Kind("apps/v1", name, f"{name.lower()}s") for name in ("Deployment", "StatefulSet", "DaemonSet")]
+_ROLE, _BINDING = (
+    Kind("rbac.authorization.k8s.io/v1", name, f"{name.lower()}s", namespaced=False)
+    for name in ("ClusterRole", "ClusterRoleBinding")
+)
+_GRACE = timedelta(seconds=15)  # for a renewal on its way, and for clocks that differ
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    kind: str
+    namespace: str
+    name: str
+    programs: tuple[str, ...]  # the last parts of its images and commands, and its name by label
+    images: str
+    account: str
+    selector: str
+    owner_groups: tuple[str, ...]
+    wanted: int
+    ready: int
+    terminating: bool
+    complaint: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.name} in {self.namespace}"
+
+
+class Lease(NamedTuple):
+    namespace: str
+    name: str
+    holder: str
+    renewed: datetime | None
+    is_held: bool
+
+    def __str__(self) -> str:
+        return f"Lease/{self.name} in {self.namespace}"
+
+    def is_of(self, workload: Workload) -> bool:
+        """A leader is usually named after its Pod."""
+        return self.namespace == workload.namespace and self.holder.startswith(
+            (f"{workload.name}-", f"{workload.name}_")
+        )
+
+
+class Workloads:
+    def __init__(self, lookups: Lookups, namespace: str) -> None:
+        """`namespace` is searched if the whole cluster cannot be."""
+        self._lookups, self._namespace = lookups, namespace
+        #: Nothing was forbidden, so what was not found is not there.
+        self.saw_all = True
+
+    @cached_property
+    def all(self) -> list[Workload]:
+        found = [_workload(kind, each) for kind in _KINDS for each in self._everywhere(kind)]
+        # Of Pods, only those that nothing above stands for.
+        for pod in self._everywhere(POD, whole=False):
+            metadata = pod["metadata"]
+            if all(each["kind"] == "Node" for each in metadata.get("ownerReferences") or []) and any(
+                word in metadata["name"] for word in ("controller", "operator", "manager")
+            ):
+                with suppress(Unseen):
+                    whole = self._lookups.get(POD, metadata["name"], metadata["namespace"])
+                    found += [_workload(POD, whole)] if whole else []
+        return found
+
+    @cached_property
+    def leases(self) -> list[Lease]:
+        """Other than the Nodes'."""
+        return [
+            self._lease(each)
+            for each in self._everywhere(LEASE, fieldSelector="metadata.namespace!=kube-node-lease")
+        ]
+
+    def system_lease(self, name: str) -> Lease | None:
+        with suppress(Unseen):
+            found = self._lookups.get(LEASE, name, "kube-system")
+            return self._lease(found) if found else None
+        return None
+
+    def may_update(self, workload: Workload) -> set[tuple[str, str]]:
+        """The groups and resources that its ClusterRoles name."""
+        return self._grants.get((workload.namespace, workload.account), set())
+
+    def complaint(self, workload: Workload) -> str:
+        """Why none of its Pods is ready."""
+        with suppress(Unseen):
+            for pod in (
+                self._lookups.all(POD, workload.namespace, labelSelector=workload.selector)
+                if workload.selector
+                else ()
+            ):
+                if said := _pod_complaint(pod):
+                    return said
+        return workload.complaint
+
+    @cached_property
+    def _grants(self) -> dict[tuple[str, str], set[tuple[str, str]]]:
+        grants: dict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
+        with suppress(Unseen):
+            roles = {
+                role["metadata"]["name"]: {
+                    (group, resource)
+                    for rule in role.get("rules") or []
+                    if not {"update", "patch", "*"}.isdisjoint(rule["verbs"])
+                    for group in rule.get("apiGroups") or []
+                    for resource in rule.get("resources") or []
+                }
+                for role in self._lookups.all(_ROLE)
+                if not role.get("aggregationRule")  # such as `edit`, which names every operator's kinds
+            }
+            for binding in self._lookups.all(_BINDING):
+                for each in binding.get("subjects") or []:
+                    grants[each.get("namespace"), each["name"]] |= roles.get(
+                        binding["roleRef"]["name"], set()
+                    )
+        return grants
+
+    def _everywhere(self, kind: Kind, *, whole: bool = True, **query: str) -> Iterator[Json]:
+        try:
+            yield from self._lookups.all(kind, whole=whole, **query)
+        except Unseen:
+            self.saw_all = False
+            with suppress(Unseen):
+                yield from self._lookups.all(kind, self._namespace, whole=whole) if self._namespace else ()
+
+    def _lease(self, found: Json) -> Lease:
+        spec, metadata = found.get("spec") or {}, found["metadata"]
+        holder, renewed = spec.get("holderIdentity") or "", parse_time(spec.get("renewTime"))
+        lasts = timedelta(seconds=spec.get("leaseDurationSeconds") or 0) + _GRACE
+        is_held = bool(holder and renewed and self._lookups.now - renewed < lasts)
+        return Lease(metadata["namespace"], metadata["name"], holder, renewed, is_held)
+
+
+def _workload(kind: Kind, found: Json) -> Workload:
+    metadata, spec, status = found["metadata"], found["spec"], found.get("status") or {}
+    pod = spec if kind == POD else spec["template"]["spec"]
+    images = [each.get("image", "") for each in pod["containers"]]
+    paths = [*images, *(each["command"][0] for each in pod["containers"] if each.get("command"))]
+    programs = [path.rpartition("/")[2].partition("@")[0].partition(":")[0] for path in paths]
+    conditions = maps(status.get("conditions"))
+    is_ready_pod = any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
+    failures = (each.get("message", "") for each in conditions if each["type"] == "ReplicaFailure")
+    return Workload(
+        kind.name,
+        metadata["namespace"],
+        metadata["name"],
+        (*programs, dig(metadata, "labels", "app.kubernetes.io/name") or ""),
+        " ".join(images),
+        pod.get("serviceAccountName") or "default",
+        ",".join(map("=".join, (dig(spec, "selector", "matchLabels") or {}).items())),
+        tuple(each["apiVersion"].rpartition("/")[0] for each in metadata.get("ownerReferences") or []),
+        wanted=spec.get("replicas", 1),
+        ready=status.get("readyReplicas") or status.get("numberReady") or int(is_ready_pod),
+        terminating="deletionTimestamp" in metadata,
+        complaint=_pod_complaint(found) if kind == POD else next(failures, ""),
+    )
+
+
+def _pod_complaint(pod: Json) -> str:
+    status, name = pod.get("status") or {}, f"Pod/{pod['metadata']['name']}"
+    for each in (*maps(status.get("initContainerStatuses")), *maps(status.get("containerStatuses"))):
+        if waiting := dig(each, "state", "waiting", "reason"):
+            last = dig(each, "lastState", "terminated", "reason")
+            return f"{name} is in {waiting}" + (f", last ended by {last}" if last else "")
+    unplaced = (
+        each
+        for each in maps(status.get("conditions"))
+        if (each["type"], each["status"]) == ("PodScheduled", "False")
+    )
+    return next((f"{name} cannot be scheduled: {each.get('message')}" for each in unplaced), "")

@@ -1,0 +1,77 @@
+"""Two faults in one plan, and a search in shards, as a user runs them."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.command import lastrites, pytest_in
+
+CONTROLLER = Path(__file__).with_name("informer_controller.py")
+STORED = Path(__file__).parent / "released" / "stored"
+
+
+def read(folder):
+    return json.loads((folder / "findings.json").read_text())
+
+
+def write_project(folder, flaw):
+    (folder / "pytest.ini").write_text("[pytest]\n")
+    (folder / "sample.yaml").write_text(
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: one, labels: {sample: x}}, data: {size: small}}"
+    )
+    (folder / "conftest.py").write_text(f"""
+import lastrites
+
+pytest_plugins = ["lastrites.plugin"]
+notes = lastrites.declare_subject(
+    "notes",
+    command={[sys.executable, str(CONTROLLER), "{namespace}", flaw]!r},
+    sample="sample.yaml",
+    reconciled=lambda sample: sample.has("metadata", "annotations", "ready"),
+    quiet_seconds=0.15,
+    retry_seconds=0.5,
+    timeout_seconds=5,
+)
+""")
+    (folder / "test_notes.py").write_text(
+        "from lastrites import DeletionContract\nclass TestNotes(DeletionContract):\n    subject = 'notes'\n"
+    )
+
+
+@pytest.mark.long
+def test_leak_that_needs_two_faults_is_found_at_depth_two_by_one_of_the_shards(tmp_path):
+    write_project(tmp_path, "gives-up")
+    search = ["notes", "--faults=fail", '--only=secrets fails, in "it is deleted"', "--depth=2", "-n2"]
+    codes = [
+        lastrites(tmp_path, "explore", *search, f"--shard={it}/2", f"--results=shards/{it}").code
+        for it in (1, 2)
+    ]
+    assert sorted(codes) == [0, 1]
+
+    assert "Shard 2/2 is missing" in lastrites(tmp_path, "report", "shards/1", "--results=half").output
+    assert not read(tmp_path / "half")["complete"]
+    assert lastrites(tmp_path, "report", "shards").code == 1
+    shutil.rmtree(tmp_path / "shards")
+    found = read(tmp_path / "results")
+    (finding,) = found["findings"]
+    assert (found["complete"], found["errors"]) == (True, 0)
+    assert [each["outcome"] for each in found["trials"] if "then" not in each["fault"]] == ["clean"]
+    assert [finding["fault"]["verb"], finding["fault"]["then"]["verb"]] == ["DELETE", "DELETE"]
+    assert (tmp_path / "results" / finding["evidence"] / "timeline.json").exists()
+
+    (row,) = pytest_in(tmp_path, f"results/{finding['scenario']}").rows.values()
+    assert (row["verdict"], row["found"][0]) == ("fail", "Secret: count is 1, not 0")
+
+
+@pytest.mark.parametrize(("change", "code"), [({}, 0), ({"findings": [{}]}, 4), ({"format": 2}, 4)])
+def test_report_reads_the_findings_of_a_release_and_names_damaged_ones(tmp_path, change, code):
+    shard = shutil.copytree(STORED / "run", tmp_path / "shard")
+    shutil.copytree(STORED / "explore", shard, dirs_exist_ok=True)
+    stored = read(shard)
+    (shard / "findings.json").write_text(json.dumps(stored | change))
+    ran = lastrites(tmp_path, "report", "shard", "--results=merged")
+    assert (ran.code, "findings.json is damaged" in ran.output) == (code, bool(code))
+    assert not (tmp_path / "merged").exists() if code else stored.items() <= read(tmp_path / "merged").items()
