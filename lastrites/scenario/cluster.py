@@ -52,7 +52,8 @@ class Cluster(Races):
             if (
                 not isinstance(target, Write)
                 or (target.place, target.group, target.resource) not in resources
-                or not self.is_by_the_subject(target)
+                # A client that the scenario starts itself is refused too, whatever the subject.
+                or (target.actor in self.plane.builtin_actors and not self.is_by_the_subject(target))
             ):
                 return False
             return target.verb in verbs or ("create" in verbs and self._creates(target))

@@ -41,7 +41,7 @@ class Races(ClusterAccess):
         return self._hold("hold", "watch", kind, "", by, None)
 
     def is_by_the_subject(self, write: Write) -> bool:
-        return self.run.subject is KUBERNETES or write.actor not in self.plane.builtin_actors
+        return (write.actor in self.plane.builtin_actors) == (self.run.subject is KUBERNETES)
 
     def _hold(
         self, action: Action, verb: str, kind: Kind, name: str, by: Actor | None, times: int | None
