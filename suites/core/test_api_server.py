@@ -33,16 +33,16 @@ def test_apply_cannot_create_under_a_terminating_crd(cluster: Cluster, step: Ste
         await_answer(cluster, widget.manifest("plain"), 403, 405)
 
     with step("an apply is refused too"):
-        late = cluster.object(widget, "late")
         with tolerating(403, 405):
             cluster.api.send(
                 "PATCH",
-                widget.path(cluster.namespace, late.name),
-                widget.manifest(late.name),
+                widget.path(cluster.namespace, "late"),
+                widget.manifest("late"),
                 query={"fieldManager": "scenario"},
                 headers={"Content-Type": "application/apply-patch+yaml"},
             )
-        never(late.exists, symptom=late.exists)
+        taken = cluster.count(widget, 1, "named late", lambda found: found["metadata"]["name"] == "late")
+        never(taken, symptom=taken)
 
 
 @known_bug(

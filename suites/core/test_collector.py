@@ -79,7 +79,8 @@ def test_collector_survives_an_unlistable_kind(
             CONFIG_MAP.manifest("dependent", {"ownerReferences": [owner.owner_reference()]})
         )
         controller_manager.restart()
-        eventually(controller_manager.logged("conversion webhook for"), seconds=60)
+        refused = controller_manager.logged("conversion webhook for")  # a streaming list hangs instead
+        eventually(refused | controller_manager.logged("not all resource monitors"), seconds=60)
         owner.delete()
 
     with step("its dependent goes"):

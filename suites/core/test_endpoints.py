@@ -11,6 +11,7 @@ from lastrites import (
     Steps,
     eventually,
     known_bug,
+    provoked,
     settle,
 )
 from lastrites.kube.kinds import SERVICE, Json
@@ -89,7 +90,7 @@ def test_recreated_endpoints_are_mirrored_after_a_restart(
     with step("the mirroring controller looks at them before the collector deletes the old slice"):
         collection = cluster.hold_request("delete", SLICE, times=None)
         controller_manager.start()
-        eventually(collection.fired | slice_lists(cluster, new, 1))  # a fixed one may reuse the slice
+        provoked(collection.fired | slice_lists(cluster, new, 1))  # a fixed one may reuse the slice
         mirrored_endpoints(cluster, "later")
         settle()
         collection.release()

@@ -93,7 +93,7 @@ def test_orphaning_keeps_a_pod_that_was_just_adopted(
     with step("a new set adopts it, while the collector's cache of Pods lags"):
         lag = cluster.hold_watch(POD)
         second = cluster.create(manifests.stateful_set("db"))
-        eventually(pod.where("is adopted", lambda found: is_owned_by(second, found)))
+        eventually(pod.where("is adopted", lambda found: is_owned_by(second, found)) & lag.fired)
         if not raced:
             lag.release()
             eventually(controller_manager.caught_up(manifests.pod("any")))
