@@ -18,7 +18,8 @@ FOUR_AT_ONCE = manifests.job("work", parallelism=4, completions=4, backoffLimit=
 
 @known_bug(
     f"{UPSTREAM}/issues/141346",
-    affects=[">=1.32,<1.37.3"],  # the fix is in the source of 1.37.3; which release first had it is not known
+    # Each range ends at the oldest source in which the fix was read. An earlier patch may give `fixed`.
+    affects=[">=1.32,<1.35.12", ">=1.36,<1.36.8", ">=1.37,<1.37.3"],
     seen=["1.32.3", "1.33.4", "1.34.3"],
     passed=["1.29.4", "1.30.3", "1.31.4", "1.37.3"],
     only=RACED,
@@ -53,7 +54,7 @@ def test_job_finalizer_removal_is_retried(cluster: Cluster, step: Steps, raced: 
 
 @known_bug(
     f"{UPSTREAM}/issues/139428",
-    affects=[">=1.32,<1.37"],  # later patches of 1.34 to 1.36 may have a backport, and so give `fixed`
+    affects=[">=1.32,<1.35.12", ">=1.36,<1.36.8"],  # an earlier patch may have the fix, and so give `fixed`
     seen=["1.32.3", "1.33.4", "1.34.3"],
     passed=["1.29.4", "1.31.4", "1.37.3"],
     symptom="While a Job waits to replace failed Pods, its status freezes and those Pods cannot finish "
@@ -81,7 +82,7 @@ def test_failed_pod_is_released_during_job_backoff(cluster: Cluster, kubelet: Ku
 
 @known_bug(
     f"{UPSTREAM}/issues/142142",
-    affects=["<1.37.2"],
+    affects=["<1.35.10", ">=1.36,<1.36.6", ">=1.37,<1.37.2"],
     seen=["1.29.4", "1.31.4", "1.32.3", "1.33.4", "1.34.3"],
     passed=["1.37.3"],
     only=RACED,
