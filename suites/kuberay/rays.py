@@ -3,6 +3,7 @@
 from lastrites import Condition, Kind, Object, Operator, eventually, let_time_pass
 from lastrites.history.conditions import occurred
 from lastrites.history.entries import Entry, Write
+from lastrites.kube.api import tolerating
 from lastrites.kube.kinds import POD, Json, dig
 
 UPSTREAM = "https://github.com/ray-project/kuberay"
@@ -39,6 +40,8 @@ class RayCluster(Object):
         history = self.cluster.history
         claim = "the clean-up Job was refused after the time limit"
         insists = occurred(history, claim, is_refused, since=history.now)
+        with tolerating(404):  # earlier refusals may have pushed its next retry minutes away
+            self.annotate("lastrites.example/look-again", "now")
         return self.terminating & self.has_finalizer(REDIS_FINALIZER) & insists
 
     def _is_head(self, pod: Json) -> bool:
