@@ -16,6 +16,7 @@ import pytest
 
 from benchmarks.commands import THREE_REPORTS, measure
 from lastrites.host.process import Process
+from lastrites.results.scenarios import scenario_of, setup_of
 from lastrites.results.verdict import FAILING
 
 
@@ -25,6 +26,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     random.Random(config.option.shuffle).shuffle(items)
+    # With a new control plane for each scenario, what one leaves behind would never meet the next.
+    clusters = list(map(_full_cluster_of, items))
+    items.sort(key=lambda item: clusters.index(_full_cluster_of(item)))
+
+
+def _full_cluster_of(item: pytest.Item) -> object:
+    """Equal for scenarios that can share one, and None for all that need only the small cluster."""
+    scenario = scenario_of(item)
+    assert scenario
+    setup = setup_of(item, scenario.subject)
+    return (scenario.subject, setup) if setup.full else None
 
 
 def run(marks: str, seed: int) -> frozenset[tuple[str, str]]:
