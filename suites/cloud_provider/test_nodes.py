@@ -13,7 +13,8 @@ pytestmark = pytest.mark.extended
 @known_bug(
     f"{UPSTREAM}/pull/123713",
     affects=["<0.30"],
-    passed=["0.36.3"],
+    seen=["0.29.3"],
+    passed=["0.30.14", "0.33.2", "0.36.3", "0.37.4"],
     symptom="A new Node loses its uninitialized taint although it has no provider ID, and never gets one.",
     workaround="Set the Node's spec.providerID by hand, or start its kubelet with --provider-id.",
 )
@@ -38,7 +39,8 @@ def test_node_stays_tainted_without_a_provider_id(provider: CloudProvider, step:
 @known_bug(
     f"{UPSTREAM}/pull/136561",
     affects=["<0.36"],
-    passed=["0.36.3"],
+    seen=["0.29.3", "0.30.14", "0.33.2"],
+    passed=["0.36.3", "0.37.4"],
     symptom="A Node's NetworkUnavailable condition keeps another component's reason after its route is made, "
     "so nothing shows that the route is there.",
     workaround="Remove the condition from the Node's status. The route controller then writes its own.",

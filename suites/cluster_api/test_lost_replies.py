@@ -14,7 +14,7 @@ SOURCE = "https://github.com/kubernetes-sigs/cluster-api/blob/v1.14.2/core/recon
 
 @known_bug(
     SOURCE,
-    seen=["1.13.6", "1.14.2"],
+    seen=["1.8.4", "1.13.4", "1.13.6", "1.14.2"],
     symptom="After a timeout of the API server, a Machine is never provisioned, and its MachineSet fails "
     "with `failed to get InfrastructureMachine`.",
     workaround="Delete the Machine.",

@@ -135,7 +135,8 @@ def test_worker_node_goes_without_a_control_plane_machine(capi: ClusterApi, step
 @known_bug(
     f"{UPSTREAM}/issues/10753",
     affects=["<1.12"],
-    passed=["1.14.2"],
+    seen=["1.8.4"],
+    passed=["1.13.4", "1.13.6", "1.14.2"],
     symptom="A rollout hangs on an old Machine that waits for a volume. A timeout that is then set on the "
     "MachineDeployment reaches only the new Machines.",
     workaround="Set the same timeout in the template of the old MachineSet.",

@@ -116,7 +116,8 @@ def test_failed_machine_creation_leaves_nothing_behind(capi: ClusterApi, step: S
 @known_bug(
     f"{UPSTREAM}/pull/11211",
     affects=["<1.9.6"],
-    passed=["1.14.2"],
+    seen=["1.8.4"],
+    passed=["1.13.4", "1.13.6", "1.14.2"],
     symptom="Each time a MachineSet fails to create an infrastructure machine, it leaves a bootstrap "
     "config behind.",
     workaround="Delete the bootstrap configs that the MachineSet owns itself and that no Machine names.",

@@ -16,8 +16,8 @@ pytestmark = pytest.mark.extended
 @known_bug(
     f"{UPSTREAM}/issues/121490",
     affects=["<1.34"],
-    seen=["1.29.4", "1.31.4", "1.32.3", "1.33.4"],
-    passed=["1.34.3", "1.37.3"],
+    seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4"],
+    passed=["1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     symptom="Server-side apply creates new objects of a CRD that is being deleted, and they can keep it "
     "terminating.",
     workaround="Stop whatever applies them before you delete the CRD, or delete the newcomers by hand.",
@@ -48,7 +48,7 @@ def test_apply_cannot_create_under_a_terminating_crd(cluster: Cluster, step: Ste
 @known_bug(
     f"{UPSTREAM}/pull/140661",
     affects=["<1.37"],
-    seen=["1.29.4", "1.31.4", "1.32.3", "1.33.4", "1.34.3"],
+    seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.35.12", "1.36.8"],
     passed=["1.37.3"],
     symptom="After a namespace is finalized by hand, an object in it can be read, but every patch gets "
     "`namespaces not found`.",
@@ -78,8 +78,8 @@ def test_finalizer_can_be_removed_after_its_namespace_is_gone(cluster: Cluster, 
 @known_bug(
     f"{UPSTREAM}/issues/87039",
     affects=["<1.33"],
-    seen=["1.29.4", "1.31.4", "1.32.3"],
-    passed=["1.33.4", "1.34.3", "1.37.3"],
+    seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3"],
+    passed=["1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     symptom="Deleting a terminating Pod again with less grace puts its deletionTimestamp in the past.",
     workaround="Do not read deletionTimestamp as the time at which the last deletion was asked for.",
 )

@@ -13,8 +13,8 @@ pytestmark = pytest.mark.extended
 @known_bug(
     f"{UPSTREAM}/issues/114603",
     affects=["<1.34"],
-    seen=["1.29.4", "1.31.4", "1.32.3", "1.33.4"],
-    passed=["1.34.3", "1.37.3"],
+    seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4"],
+    passed=["1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     only=RACED,
     symptom="An object that is given a new owner just after its old one was deleted is collected anyway.",
     workaround="Add the new owner before you delete the old one, or delete the old one with "
@@ -50,7 +50,8 @@ def test_dependent_given_a_new_owner_is_not_collected(cluster: Cluster, step: St
 @known_bug(
     f"{UPSTREAM}/issues/101078",
     affects=["<1.32"],
-    seen=["1.31.4"],
+    seen=["1.29.4", "1.30.3", "1.31.4"],
+    passed=["1.32.3", "1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     symptom="One CRD whose conversion webhook is down stops all garbage collection, once the controller "
     "manager restarts.",
     workaround="Bring the webhook back, or set the CRD's conversion strategy to None, or delete the CRD.",

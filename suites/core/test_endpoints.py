@@ -28,7 +28,7 @@ LABELS = {"app": "web"}
 
 @known_bug(
     f"{UPSTREAM}/issues/141592",
-    seen=["1.29.4", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.37.3"],
+    seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     only=RACED,
     symptom="A Service that is deleted and created again while its Pods change gets no EndpointSlice, "
     "and so no traffic.",
@@ -68,7 +68,7 @@ def test_recreated_service_gets_an_endpointslice(
     f"{UPSTREAM}/issues/125354",
     affects=["<1.31"],
     seen=["1.29.4", "1.30.3"],
-    passed=["1.31.4", "1.32.3", "1.33.4", "1.37.3"],
+    passed=["1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     only=RACED,
     symptom="Endpoints that are created again unchanged while the controller manager is down lose their "
     "EndpointSlice.",

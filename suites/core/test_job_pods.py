@@ -21,7 +21,7 @@ FOUR_AT_ONCE = manifests.job("work", parallelism=4, completions=4, backoffLimit=
     # Each range ends at the oldest source in which the fix was read. An earlier patch may give `fixed`.
     affects=[">=1.32,<1.35.12", ">=1.36,<1.36.8", ">=1.37,<1.37.3"],
     seen=["1.32.3", "1.33.4", "1.34.3"],
-    passed=["1.29.4", "1.30.3", "1.31.4", "1.37.3"],
+    passed=["1.29.4", "1.30.3", "1.31.4", "1.35.12", "1.36.8", "1.37.3"],
     only=RACED,
     symptom="A Pod stays terminating with the job-tracking finalizer, after its Job was deleted while "
     "patches of Pods failed.",
@@ -56,7 +56,7 @@ def test_job_finalizer_removal_is_retried(cluster: Cluster, step: Steps, raced: 
     f"{UPSTREAM}/issues/139428",
     affects=[">=1.32,<1.35.12", ">=1.36,<1.36.8"],  # an earlier patch may have the fix, and so give `fixed`
     seen=["1.32.3", "1.33.4", "1.34.3"],
-    passed=["1.29.4", "1.31.4", "1.37.3"],
+    passed=["1.29.4", "1.30.3", "1.31.4", "1.35.12", "1.36.8", "1.37.3"],
     symptom="While a Job waits to replace failed Pods, its status freezes and those Pods cannot finish "
     "deleting.",
     workaround="Wait for the back-off to end, which takes up to ten minutes.",
@@ -83,8 +83,8 @@ def test_failed_pod_is_released_during_job_backoff(cluster: Cluster, kubelet: Ku
 @known_bug(
     f"{UPSTREAM}/issues/142142",
     affects=["<1.35.10", ">=1.36,<1.36.6", ">=1.37,<1.37.2"],
-    seen=["1.29.4", "1.31.4", "1.32.3", "1.33.4", "1.34.3"],
-    passed=["1.37.3"],
+    seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3"],
+    passed=["1.35.12", "1.36.8", "1.37.3"],
     only=RACED,
     symptom="A Job that is deleted and at once created again gets no Pods for minutes.",
     workaround="Give the new Job another name, or wait a few seconds before you create it.",
@@ -120,8 +120,8 @@ def test_recreated_job_gets_its_pods(
 @known_bug(
     f"{UPSTREAM}/issues/132042",
     affects=["<1.33.3"],
-    seen=["1.29.4", "1.31.4", "1.32.3"],
-    passed=["1.33.4", "1.34.3", "1.37.3"],
+    seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3"],
+    passed=["1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     only=RACED,
     symptom="A Job that replaces a failing Job of the same name starts no Pods until the old one's "
     "back-off ends.",

@@ -14,7 +14,7 @@ REFUSAL = "startTime cannot be removed"
     "https://github.com/kubernetes/kubernetes/issues/134521",
     affects=[">=1.32.0,<=1.34.1"],  # later patches of 1.32 and 1.33 have a backport, and so give `fixed`
     seen=["1.32.3", "1.33.4"],
-    passed=["1.29.4", "1.30.3", "1.31.4", "1.34.3", "1.37.3"],
+    passed=["1.29.4", "1.30.3", "1.31.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     symptom="A Job that was suspended and resumed still says Suspended, and its status stops changing.",
     workaround="Create the Job again, or upgrade to a patch release that has the fix.",
 )

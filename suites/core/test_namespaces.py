@@ -28,7 +28,7 @@ def delete_namespace_with_a_held_pod(cluster: Cluster, step: Steps) -> tuple[Obj
     f"{UPSTREAM}/issues/126587",
     affects=["<1.33"],
     seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3"],
-    passed=["1.33.4", "1.34.3", "1.37.3"],
+    passed=["1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     symptom="While a namespace is deleted, its NetworkPolicies go before its Pods, which run unprotected.",
     workaround="Delete the workloads and wait for their Pods to go, before you delete the namespace.",
 )
@@ -43,7 +43,7 @@ def test_network_policy_outlives_the_pods_it_covers(cluster: Cluster, step: Step
 @known_bug(
     f"{UPSTREAM}/pull/138209",
     affects=[">=1.33"],
-    seen=["1.33.4", "1.34.3", "1.37.3"],
+    seen=["1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     passed=["1.29.4", "1.30.3", "1.31.4", "1.32.3"],
     symptom="A namespace stays terminating because of a Pod, while its conditions say that no content "
     "remains.",

@@ -36,7 +36,7 @@ PROTECTION = "resource.kubernetes.io/delete-protection"
 @known_bug(
     f"{UPSTREAM}/issues/141274",
     affects=[">=1.32"],
-    seen=["1.32.3", "1.33.4", "1.34.3", "1.37.3"],
+    seen=["1.32.3", "1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     symptom="When one of two Pods that share a ResourceClaim finishes, it leaves reservedFor and comes "
     "back without end.",
     workaround="Delete the finished Pod.",
@@ -63,7 +63,7 @@ def test_finished_pod_gives_up_its_claim_reservation(cluster: Cluster, kubelet: 
     f"{UPSTREAM}/issues/132334",
     affects=[">=1.32,<1.34"],
     seen=["1.32.3", "1.33.4"],
-    passed=["1.34.3", "1.37.3"],
+    passed=["1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     only=RACED,
     symptom="A ResourceClaim stays terminating, reserved for a Pod that went while the controller "
     "manager was down.",

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.extended
     f"{UPSTREAM}/issues/126919",
     # Between the patches that pass and the backports of September 2024. conda-forge has none of these.
     affects=[">1.29.4,<1.29.9", "==1.30.4", "==1.31.0"],
-    passed=["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.37.3"],
+    passed=["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     symptom="With the admission plugin OwnerReferencesPermissionEnforcement, `whenScaled: Delete` "
     "deletes no claim.",
     workaround="Let the ServiceAccount statefulset-controller update pods/finalizers.",
@@ -34,7 +34,7 @@ def test_scaled_down_statefulset_deletes_its_claim(cluster: Cluster, step: Steps
 
 @known_bug(
     f"{UPSTREAM}/pull/142130",
-    seen=["1.29.4", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.37.3"],
+    seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     only=RACED,
     symptom="A StatefulSet with `whenDeleted: Delete` that is deleted just after its creation leaves "
     "its claims.",
@@ -69,7 +69,7 @@ def test_claim_goes_with_a_statefulset_deleted_early(
 
 @known_bug(
     f"{UPSTREAM}/issues/131284",
-    seen=["1.29.4", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.37.3"],
+    seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     only=RACED,
     disputed="upstream lists this race among the known limits of the garbage collector, in issue 26120",
     symptom="Deleting a StatefulSet with --cascade=orphan just after it adopted a Pod deletes that Pod.",

@@ -12,7 +12,7 @@ pytestmark = [pytest.mark.extended, pytest.mark.full_cluster]
 
 @known_bug(
     f"{UPSTREAM}/issues/120756",
-    seen=["1.29.4", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.37.3"],
+    seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     only="finished",
     disputed="a finished Pod's volumes may not be unmounted yet, so upstream protects the claim until "
     "the Pod is deleted",
@@ -43,7 +43,7 @@ def test_claim_goes_once_no_pod_runs(cluster: Cluster, kubelet: Kubelet, step: S
     f"{UPSTREAM}/issues/121799",
     affects=["<1.29.7", ">=1.30,<1.30.3"],
     seen=["1.29.4"],
-    passed=["1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.37.3"],
+    passed=["1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
     symptom="A hand-made CSI volume with the policy Delete becomes Failed when its claim goes, and is "
     "never deleted.",
     workaround="Annotate the volume with pv.kubernetes.io/provisioned-by and its driver's name.",

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.extended
     f"{UPSTREAM}/issues/4516",
     affects=["<1.6"],
     seen=["1.5.0"],
+    passed=["1.7.0"],
     symptom="A RayJob that fails and retries deletes the shared RayCluster that its clusterSelector names.",
     workaround="Leave backoffLimit at 0 in a RayJob that has a clusterSelector.",
 )
@@ -37,6 +38,7 @@ def test_retrying_rayjob_leaves_a_borrowed_cluster_alone(
     f"{UPSTREAM}/issues/4176",
     affects=[">=1.5,<1.6"],
     seen=["1.5.0"],
+    passed=["1.7.0"],
     symptom="The head Pod of a RayJob's cluster is deleted and never replaced, while the RayJob says "
     "Running.",
     workaround="Delete the RayJob and create it again. activeDeadlineSeconds bounds how long it hangs.",
@@ -63,7 +65,7 @@ def test_deleted_head_pod_is_replaced_in_k8s_job_mode(
 
 @known_bug(
     f"{UPSTREAM}/blob/v1.5.0/ray-operator/controllers/ray/rayjob_controller.go",  # no report is known
-    seen=["1.5.0"],
+    seen=["1.5.0", "1.7.0"],
     only=RACED,
     symptom="A RayJob that is deleted and at once created again says Running, but has no submitter Job.",
     workaround="Delete the RayJob once more, and wait for its submitter Job to go before you create it.",

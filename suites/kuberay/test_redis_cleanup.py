@@ -12,6 +12,7 @@ pytestmark = pytest.mark.extended
     f"{UPSTREAM}/issues/4721",
     affects=["<1.6.2"],
     seen=["1.5.0"],
+    passed=["1.7.0"],
     symptom="A deleted RayCluster stays terminating, and its FailedToCreateRedisCleanupJob events repeat.",
     workaround="Let the Job be created. Or clean up Redis by hand, and remove the finalizer "
     f"{REDIS_FINALIZER}.",
@@ -35,6 +36,7 @@ def test_cluster_goes_when_its_cleanup_job_is_refused(kuberay: Operator, step: S
     f"{UPSTREAM}/issues/3388",
     affects=["<1.6.2"],
     seen=["1.5.0"],
+    passed=["1.7.0"],
     symptom="A namespace with a fault-tolerant RayCluster stays terminating: the Job that would clean "
     "up Redis cannot be created in it.",
     workaround="Delete RayClusters before their namespace. For one that is stuck, clean up Redis by hand, "

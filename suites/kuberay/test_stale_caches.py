@@ -19,7 +19,7 @@ def _delete(cluster: RayCluster) -> None:
 
 @known_bug(
     f"{SOURCE}#L218",
-    seen=["1.5.0"],
+    seen=["1.5.0", "1.7.0"],
     symptom="After the operator restarts, the Pods of a RayCluster that was deleted and created again are "
     "deleted and replaced.",
     workaround="Give the new RayCluster another name.",
@@ -48,7 +48,7 @@ def test_recreated_cluster_keeps_its_pods_when_the_operator_sees_the_past(
 
 @known_bug(
     f"{SOURCE}#L646",
-    seen=["1.5.0"],
+    seen=["1.5.0", "1.7.0"],
     symptom="After the operator restarts, a RayCluster has two head Pods, and every reconcile fails with "
     "`2 head pods found`.",
     workaround="Delete the newer head Pod.",

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.extended
     f"{UPSTREAM}/issues/10759",
     affects=["<0.17.2"],
     seen=["0.17.0"],
+    passed=["0.17.8"],
     only=RACED,
     symptom="A deleted ClusterQueue stays terminating, although no Workload holds its quota.",
     workaround="Change the ClusterQueue in any way, such as with an annotation. Kueue then looks again.",
@@ -52,6 +53,7 @@ def test_clusterqueue_goes_after_a_failed_admission(kueue: Operator, step: Steps
     f"{UPSTREAM}/pull/10797",
     affects=["<0.17.2"],
     seen=["0.17.0"],
+    passed=["0.17.8"],
     only=RACED,
     symptom="A Workload is admitted on quota that it borrows from a Cohort which has been deleted.",
     workaround="After deleting a Cohort, change any Cohort or ClusterQueue that remains in its tree.",
@@ -88,7 +90,7 @@ def test_deleted_cohort_stops_lending_its_quota(kueue: Operator, step: Steps, ra
 @known_bug(
     f"{UPSTREAM}/issues/13676",
     affects=["<0.18.5", "==0.19.0"],
-    seen=["0.17.0"],
+    seen=["0.17.0", "0.17.8"],
     symptom="A terminating ClusterQueue still says that it is active, and its counts of Workloads stand "
     "still.",
     workaround="Trust its deletionTimestamp, and list the Workloads to see which still hold it.",

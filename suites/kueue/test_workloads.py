@@ -13,7 +13,7 @@ pytestmark = pytest.mark.extended
 @known_bug(
     f"{UPSTREAM}/issues/1789",
     affects=["<0.18"],
-    seen=["0.17.0"],
+    seen=["0.17.0", "0.17.8"],
     symptom="After a Job is deleted with --cascade=orphan, its Workload keeps its quota and other Jobs wait.",
     workaround="Delete the Workload. From v0.17.4, turn on the feature gate FinishOrphanedWorkloads.",
 )
@@ -43,6 +43,7 @@ def test_orphan_deleted_job_frees_its_quota(kueue: Operator, kubelet: Kubelet, s
     f"{UPSTREAM}/issues/11130",
     affects=["<0.17.4"],
     seen=["0.17.0"],
+    passed=["0.17.8"],
     symptom="After an elastic Job is scaled up, its old Workload stays terminating for as long as the "
     "Job runs.",
     workaround=f"Remove the finalizer {IN_USE} from the finished Workload, which holds no quota.",
@@ -73,7 +74,7 @@ def test_replaced_workload_slice_goes_after_retention(kueue: Operator, step: Ste
 @known_bug(
     f"{UPSTREAM}/pull/11296",  # the nearest report
     affects=["<0.18"],
-    seen=["0.17.0"],
+    seen=["0.17.0", "0.17.8"],
     only=RACED,
     symptom="A Job that is deleted and at once created again starts, and is then suspended for good: "
     "its Workload is Finished, for the reason FailedToStart.",
@@ -117,7 +118,7 @@ def test_recreated_job_gets_a_workload_of_its_own(
 @known_bug(
     f"{UPSTREAM}/pull/13857",
     affects=["<0.18.5", "==0.19.0"],
-    seen=["0.17.0"],
+    seen=["0.17.0", "0.17.8"],
     only=RACED,
     symptom="A StatefulSet that is in no queue keeps its foregroundDeletion finalizer: Kueue's webhook "
     "refuses every change to it, because its owner has gone.",

@@ -48,6 +48,7 @@ def test_recreated_preset_is_not_reported_deleted(presets: Presets, step: Steps,
 
 @known_bug(
     REPORT,
+    seen=["2.26.0"],
     symptom="A Cluster says `presetInvalidated: deleted` although its Preset exists, even after the "
     "controllers restart.",
     workaround="Remove that annotation from the Cluster.",
