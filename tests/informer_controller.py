@@ -22,7 +22,7 @@ from lastrites.kube.work_queue import WorkQueue
 
 FINALIZER = "example.com/secret"
 
-namespace, flaw = sys.argv[1:]
+namespace, flaw = sys.argv[1], sys.argv[-1]
 api = Api(load_kubeconfig(Path(os.environ["KUBECONFIG"])))
 cache, failures = {}, Counter()
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from lastrites.explore.findings import Finding, Sighting
+from lastrites.explore.plan import Plan
 from tests.command import lastrites, pytest_in
 
 CONTROLLER = Path(__file__).with_name("informer_controller.py")
@@ -17,7 +19,7 @@ def read(folder):
     return json.loads((folder / "findings.json").read_text())
 
 
-def write_project(folder, flaw):
+def write_project(folder, flaw, flags=()):
     (folder / "pytest.ini").write_text("[pytest]\n")
     (folder / "sample.yaml").write_text(
         "{apiVersion: v1, kind: ConfigMap, metadata: {name: one, labels: {sample: x}}, data: {size: small}}"
@@ -29,6 +31,7 @@ pytest_plugins = ["lastrites.plugin"]
 notes = lastrites.declare_subject(
     "notes",
     command={[sys.executable, str(CONTROLLER), "{namespace}", flaw]!r},
+    flags={list(flags)!r},
     sample="sample.yaml",
     reconciled=lambda sample: sample.has("metadata", "annotations", "ready"),
     quiet_seconds=0.15,
@@ -75,3 +78,33 @@ def test_report_reads_the_findings_of_a_release_and_names_damaged_ones(tmp_path,
     ran = lastrites(tmp_path, "report", "shard", "--results=merged")
     assert (ran.code, "findings.json is damaged" in ran.output) == (code, bool(code))
     assert not (tmp_path / "merged").exists() if code else stored.items() <= read(tmp_path / "merged").items()
+
+
+def test_what_only_a_shortcut_causes_is_dismissed(tmp_path):
+    write_project(tmp_path, "none", flags=["by-name"])
+    (tmp_path / "test_notes.py").write_text("""
+import lastrites, pytest
+
+@pytest.mark.workload(shortcuts=["by-name"])
+def test_life(notes, step):
+    lastrites.life_cycle(notes, step)
+""")
+    ran = lastrites(tmp_path, "explore", "notes", "--faults=rewind", "--only=created again", "-n2")
+    found = read(tmp_path / "results")
+    assert (ran.code, found["findings"], found["unconfirmed"]) == (0, [], [])
+    assert [each["oracle"] for each in found["dismissed"]] == ["harm"]
+
+
+@pytest.mark.parametrize(
+    ("replays", "with_shortcuts", "standing"),
+    [
+        ("same same same", True, "findings"),
+        ("same same clean", False, "dismissed"),
+        ("same clean clean", False, "unconfirmed"),
+        ("same clean clean", True, "dismissed"),
+        ("same clean same", True, "unconfirmed"),
+    ],
+)
+def test_race_after_a_shortcut_counts_only_if_it_shows_without(replays, with_shortcuts, standing):
+    sighting = Sighting(Plan(), {}, None, with_shortcuts, dict(enumerate(replays.split(), 1)))
+    assert Finding("id", [sighting]).standing == standing

@@ -43,6 +43,7 @@ class Sighting:
     plan: Plan
     violation: Json
     result: Result
+    with_shortcuts: bool = False  # the subject had flags that only the patient replay leaves out
     # What each showed, by its number: "same", "clean", or anything else. The last is the patient one.
     replays: dict[int, str] = field(default_factory=dict)
     replays_begun: bool = False
@@ -61,8 +62,12 @@ class Sighting:
 
     @property
     def dismissed(self) -> bool:
-        """It is no race: it shows every time, except to the subject as it ships and with time to heal."""
-        return self.times_replayed == REPLAYS - 1 and self.replays.get(REPLAYS) == "clean"
+        """It does not show to the subject as it ships and with time to heal, and luck is not why.
+
+        A shortcut can cause a race too, so after one only what the subject does without it is believed.
+        """
+        no_race = self.times_replayed == REPLAYS - 1
+        return self.replays.get(REPLAYS) == "clean" and (no_race or self.with_shortcuts)
 
 
 @dataclass
@@ -73,9 +78,12 @@ class Finding:
     @property
     def best(self) -> Sighting:
         """The one that stands for all: confirmed, or else still to be, and with the fewest faults."""
-        return min(
-            self.sightings, key=lambda it: (not it.confirmed, it.refuted, not it.dismissed, len(it.plan))
-        )
+
+        def rank(it: Sighting) -> tuple[int, ...]:
+            as_it_ships = it.replays.get(REPLAYS) == "same"
+            return not it.confirmed, it.refuted, not as_it_ships, not it.dismissed, len(it.plan)
+
+        return min(self.sightings, key=rank)
 
     @property
     def standing(self) -> str:

@@ -130,7 +130,8 @@ class Search:
         cause = cause_of(self.workload, plan, reply["violation"])
         finding = self.findings.setdefault(cause, Finding(cause))
         if not plan or all(each.plan != plan for each in finding.sightings):
-            finding.sightings.append(Sighting(plan, reply["violation"], reply["result"]))
+            with_shortcuts = self.rehearsal.get("with_shortcuts", False)
+            finding.sightings.append(Sighting(plan, reply["violation"], reply["result"], with_shortcuts))
             self._confirm(finding)
         return cause
 
@@ -154,7 +155,8 @@ class Search:
         same = violation and cause_of(self.workload, sighting.plan, violation) == finding.id
         sighting.replays[number] = "same" if same else _outcome(reply)
         if not same and number < REPLAYS:
-            self._dispatcher.withdraw(jobs)  # it is a race, whatever they would show
+            # It is a race, whatever they would show. But only the patient one can tell whose it is.
+            self._dispatcher.withdraw(jobs[1:] if sighting.with_shortcuts else jobs)
         self._confirm(finding)
         self._on_news(f"replay of {finding.id}: {'the same' if same else 'not the same'}")
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from lastrites import DeletionContract, Operator, life_cycle, timeouts
+from lastrites import Build, DeletionContract, Operator, life_cycle, timeouts
 from lastrites.deploy.registry import SUBJECTS
 from lastrites.errors import BadInput
 from lastrites.explore.oracles import Violation
@@ -87,6 +87,7 @@ class Worker:
         if "pace" in job:
             self._reply = Rehearsal(run, job["pace"]).perform(call) | {"source": _source(pyfuncitem, call)}
             self._reply["unreliable"] += _declared(pyfuncitem, "unreliable")
+            self._reply["with_shortcuts"] = bool(_shortcuts(pyfuncitem, run.build))
             return True
         plan = Plan.from_json(job["plan"])
         trial = Trial(run, plan, Reference(**job["reference"]), job["deletes"])
@@ -131,11 +132,11 @@ def _as_it_ships(item: pytest.Item) -> Iterator[bool]:
 
     True if it had any. The subject is then slower, so every wait is longer already.
     """
-    scenario, shortcuts = scenario_of(item), _declared(item, "shortcuts")
+    scenario = scenario_of(item)
     assert scenario
     environment, subject = item.config.stash[ENVIRONMENT], scenario.subject
     build, scale = environment.builds[subject], timeouts.scale
-    if set(shortcuts).isdisjoint(build.flags):
+    if not (shortcuts := _shortcuts(item, build)):
         yield False
         return
     environment.evict()
@@ -146,6 +147,10 @@ def _as_it_ships(item: pytest.Item) -> Iterator[bool]:
     finally:
         environment.evict()
         environment.builds[subject], timeouts.scale = build, scale
+
+
+def _shortcuts(item: pytest.Item, build: Build) -> set[str]:
+    return set(_declared(item, "shortcuts")).intersection(build.flags)
 
 
 def _declared(item: pytest.Item, what: str) -> list[str]:
