@@ -160,6 +160,11 @@ def test_hold_on_kubernetes_spares_other_actors_and_takes_only_verbs_that_write(
         sandbox.hold_request("get", CONFIG_MAP)
 
 
+def test_only_a_watch_that_is_being_held_can_expire(sandbox, subject):
+    with pytest.raises(ValueError, match="no watch is being held"):
+        sandbox.expire_watch(sandbox.hold_watch(CONFIG_MAP, by=SUBJECT))
+
+
 @pytest.mark.parametrize("ending", ["release", "fail"])
 def test_held_watch_leaves_the_subject_behind_and_loses_nothing(sandbox, subject, ending):
     seen, done = [], threading.Event()

@@ -2,11 +2,13 @@
 
 from typing import Protocol
 
+from lastrites import timeouts
 from lastrites.environment.control_plane import Capability
-from lastrites.history.entries import Write
+from lastrites.history.entries import Note, Write
 from lastrites.kube.kinds import Kind
 from lastrites.proxy.faults import Action, Fault, Target
 from lastrites.proxy.requests import WRITING_VERBS
+from lastrites.proxy.stale_reads import Expiry
 from lastrites.scenario.access import ClusterAccess
 from lastrites.subject import KUBERNETES
 
@@ -39,6 +41,28 @@ class Races(ClusterAccess):
     def hold_watch(self, kind: Kind, *, by: Actor | None = None) -> Fault:
         """Keep all news of this kind back, so that a cache goes stale. On release it arrives in order."""
         return self._hold("hold", "watch", kind, "", by, None)
+
+    def expire_watch(self, held: Fault) -> None:
+        """End a held watch without the news that it missed. Then wait for its client to list again."""
+        watches = [each for each in held.caught if isinstance(each, Write) and each.verb == "watch"]
+        if not watches or held.lifted:
+            raise ValueError(f"no watch is being held by {held.description}: wait until it has `fired`")
+        run, place, resource = self.run, self.plane.place, watches[0].resource
+        run.catch_up()
+        kinds = {each.name for each in run.recorders[place].kinds if each.plural == resource}
+        changes = (it for it in run.history.latest() if it.key.place == place and it.key.kind in kinds)
+        present = max((int(each.metadata["resourceVersion"]) for each in changes), default=0)
+        expiries = {(each.actor, resource): Expiry(present) for each in watches}
+        self.plane.proxy.stale_reads.update(expiries)
+        for whose in expiries:
+            run.lifetime.callback(self.plane.proxy.stale_reads.pop, whose, None)
+        run.history.act(Note(f"ended the watch of {resource} without what it had missed"))
+        held.lift(failing=True)
+        # An informer backs off before it lists again, and for longer each time.
+        run.waiter.until(
+            lambda: all(each.watching_again for each in expiries.values()),
+            timeouts.scaled(timeouts.CONTROLLER_START),
+        )
 
     def is_by_the_subject(self, write: Write) -> bool:
         return (write.actor in self.plane.builtin_actors) == (self.run.subject is KUBERNETES)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lastrites import Cluster, ControllerManager, Steps, eventually, known_bug, never
+from lastrites import Cluster, ControllerManager, Steps, eventually, known_bug, never, settle
 from lastrites.kube.kinds import CONFIG_MAP
 from suites.core import manifests
 from suites.core.common import RACED, UPSTREAM, install_widgets, with_control
@@ -45,6 +45,41 @@ def test_dependent_given_a_new_owner_is_not_collected(cluster: Cluster, step: St
 
     with step("the object stays"):
         never(dependent.gone, symptom=dependent.gone & new.live)
+
+
+@known_bug(
+    # The explorer found this. No report was found, so this is the code that takes the new owner for the old.
+    f"{UPSTREAM}/blob/v1.37.3/pkg/controller/garbagecollector/graph_builder.go#L200",
+    seen=["1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.35.12", "1.36.8", "1.37.3"],
+    only=RACED,
+    symptom="After the controller manager has lost touch with the API server, the dependents of an owner "
+    "that was deleted and created again meanwhile are never collected.",
+    workaround="Delete the dependents, or restart the controller manager.",
+)
+@with_control
+def test_dependent_goes_when_its_owner_is_replaced_unseen(cluster: Cluster, step: Steps, raced: bool) -> None:
+    """A dependent goes with its owner, even if the collector next sees another object of that name."""
+    with step("the collector has seen an owner and its dependent"):
+        owner = cluster.create(CONFIG_MAP.manifest("owner"))
+        dependent = cluster.create(
+            CONFIG_MAP.manifest("dependent", {"ownerReferences": [owner.owner_reference()]})
+        )
+        settle()
+
+    with step("while its watch is away, the owner is deleted and created again"):
+        away = cluster.hold_watch(CONFIG_MAP)
+        owner.delete()
+        successor = cluster.create(CONFIG_MAP.manifest("owner"))
+        eventually(away.fired)
+
+    with step("it lists again" if raced else "the watch catches up"):
+        if raced:
+            cluster.expire_watch(away)
+        else:
+            away.release()
+
+    with step("the dependent goes"):
+        eventually(dependent.gone, symptom=dependent.live & successor.live)
 
 
 @known_bug(

@@ -8,9 +8,9 @@ from lastrites.explore.injectors.base import Injector
 from lastrites.explore.injectors.requests import InProxy
 from lastrites.explore.moments import moments
 from lastrites.explore.state import END, Difference, State, observe, takes_part
-from lastrites.history.entries import Note, Write
+from lastrites.history.entries import Write
 from lastrites.proxy.faults import Fault, Target
-from lastrites.proxy.stale_reads import Expiry
+from lastrites.scenario.cluster import Cluster
 from lastrites.scenario.rewinding import rewound
 
 
@@ -50,19 +50,7 @@ class MissedEvents(StaleWatch):
         return changed and not difference.is_leftover
 
     def _lift(self, fault: Fault) -> bool:
-        run, recorder = self.run, self.run.recorders[self.fault.place]
-        kinds = {each.name for each in recorder.kinds if each.plural == self.fault.resource}
-        changes = (
-            it for it in run.history.latest() if it.key.place == self.fault.place and it.key.kind in kinds
-        )
-        expiry = Expiry(max((int(each.metadata["resourceVersion"]) for each in changes), default=0))
-        reads, whose = recorder.plane.proxy.stale_reads, (self.fault.actor, self.fault.resource)
-        reads[whose] = expiry
-        run.lifetime.callback(reads.pop, whose)
-        fault.lift(failing=True)
-        # An informer backs off before it lists again, and for longer each time.
-        run.waiter.until(lambda: expiry.watching_again, timeouts.scaled(timeouts.CONTROLLER_START))
-        run.history.record(Note(f"ended the watch of {self.fault.resource} without what it had missed"))
+        Cluster(self.run, self.fault.place).expire_watch(fault)
         return True
 
 
