@@ -108,3 +108,22 @@ def test_life(notes, step):
 def test_race_after_a_shortcut_counts_only_if_it_shows_without(replays, with_shortcuts, standing):
     sighting = Sighting(Plan(), {}, None, with_shortcuts, dict(enumerate(replays.split(), 1)))
     assert Finding("id", [sighting]).standing == standing
+
+
+def test_what_only_a_workers_first_run_shows_is_not_taken_for_the_rule(tmp_path):
+    write_project(tmp_path, "none")
+    (tmp_path / "test_notes.py").write_text("""
+import pytest
+from lastrites.kube.kinds import SECRET
+
+once = [SECRET.manifest("first")]
+
+@pytest.mark.workload
+def test_life(notes, step):
+    with step("the sample is created"):
+        if once:
+            notes.cluster.create(once.pop())
+        notes.create()
+""")
+    ran = lastrites(tmp_path, "explore", "notes", "--faults=none", "--controls=6", "-n4")
+    assert (ran.code, {each["outcome"] for each in read(tmp_path / "results")["trials"]}) == (0, {"clean"})

@@ -15,10 +15,19 @@ from lastrites import (
     let_time_pass,
     never,
     settle,
+    timeouts,
 )
 from lastrites.environment.environment import Environment
 from lastrites.history.entries import Write
-from lastrites.kube.kinds import NODE, PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM, POD, VOLUME_ATTACHMENT
+from lastrites.kube.kinds import (
+    ENDPOINTS,
+    NODE,
+    PERSISTENT_VOLUME,
+    PERSISTENT_VOLUME_CLAIM,
+    POD,
+    SERVICE,
+    VOLUME_ATTACHMENT,
+)
 from lastrites.scenario.run import ScenarioRun
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES
@@ -60,6 +69,15 @@ def enter(run):
 def full(environment):
     with ScenarioRun(environment, FULL) as run:
         yield enter(run)
+
+
+def test_what_kubernetes_makes_for_others_in_a_shared_namespace_is_not_the_scenarios(full):
+    api, shared = full.plane.api, {"namespace": "default"}
+    full.run.recorder().watch(ENDPOINTS, "default")
+    api.create(SERVICE.manifest("theirs", shared, spec={"selector": {"a": "b"}, "ports": [{"port": 80}]}))
+    timeouts.poll(lambda: api.get(ENDPOINTS, "theirs", "default"), 30, lambda: "it has no Endpoints")
+    later = full.create(ENDPOINTS.manifest(full.unique("ours"), shared))
+    assert [each.key for each in full.history.latest() if each.key.kind == "Endpoints"] == [later.key]
 
 
 def test_a_large_deployment_becomes_available_and_goes(full):

@@ -48,7 +48,7 @@ class Dispatcher:
                 job = self._answered.popleft()
                 job.then(self._journal.replies[job.name])
             elif self._waiting and self._free:
-                job, worker = self._next_job(), self._free.pop()
+                job, worker = self._next_job(), self._free.pop()  # the one that worked last
                 self._running[worker] = job
                 worker.send(job.request)
             else:

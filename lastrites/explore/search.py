@@ -57,21 +57,23 @@ class Search:
 
     def _learn(self) -> set[PlannedFault]:
         self._on_news(f"running {self.workload} 4 times without faults")
-        lingering, *runs = self._rehearse(["lingering", "quick", "quick", "quick"])
+        lingering, *runs = self._rehearse(["lingering", "quick", "quick"])
+        # If each of those was its worker's first, they agree on what only a first run shows.
+        runs += self._rehearse(["quick"], first=3)
         if lingering["lateness"]:
             self._on_news("the subject pauses in its work, so running it 3 more times, slowly")
             runs = self._rehearse(["patient", "patient", "patient"])
         self.rehearsal, self._reference = runs[0], Reference.learn([*runs, lingering])
         return agreed([[PlannedFault(**each) for each in run["faults"]] for run in runs])
 
-    def _rehearse(self, paces: list[Pace]) -> list[Json]:
+    def _rehearse(self, paces: list[Pace], first: int = 0) -> list[Json]:
         replies: dict[int, Json] = {}
 
         def study(number: int, reply: Json) -> None:
             self._require_success(reply)
             replies[number] = reply
 
-        for number, pace in enumerate(paces):
+        for number, pace in enumerate(paces, first):
             self._dispatcher.submit(
                 Job(f"without-faults-{pace}-{number}", {"pace": pace}, partial(study, number))
             )

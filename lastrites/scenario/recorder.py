@@ -10,7 +10,7 @@ from lastrites.errors import LastritesError
 from lastrites.history.entries import Entry, Key, Revision, Write
 from lastrites.history.history import History
 from lastrites.kube.api import Refused
-from lastrites.kube.kinds import Json, Kind
+from lastrites.kube.kinds import NAMESPACE, Json, Kind
 from lastrites.kube.watch import Watch
 from lastrites.names import IN_EVERY_NAMESPACE, NAMESPACE_PREFIX, OWNER_LABEL, is_scenario_namespace
 from lastrites.proxy.faults import Fault, Faults
@@ -138,7 +138,7 @@ class Recorder:
     def intercept(self, write: Write) -> Fault | None:
         if write.verb != "watch" and not self._concerns_us(write):
             return None
-        if write.may_create:
+        if write.may_create and not self._may_be_for_others(write):
             self._requested.add(write.key)
         return self._faults.catch(write)
 
@@ -158,8 +158,13 @@ class Recorder:
         return write.may_create and write.resource != "events" and not self._is_unasked(write)
 
     def _is_unasked(self, write: Write) -> bool:
-        builtin = write.actor in self.plane.builtin_actors
-        return builtin and write.verb == "create" and (write.kind, write.name) in IN_EVERY_NAMESPACE
+        routine = (write.kind, write.name) in IN_EVERY_NAMESPACE or write.resource == "clustertrustbundles"
+        return routine and write.verb == "create" and write.actor in self.plane.builtin_actors
+
+    def _may_be_for_others(self, write: Write) -> bool:
+        """In a shared namespace, Kubernetes also serves what is not ours, such as the operator's Service."""
+        ours = (found["metadata"]["name"] for kind, found in list(self.present.values()) if kind == NAMESPACE)
+        return write.actor in self.plane.builtin_actors and write.namespace not in {"", self.namespace, *ours}
 
     def _concerns_us(self, write: Write) -> bool:
         """A subject's writes do wherever they go, unless they are late ones for an earlier scenario."""
