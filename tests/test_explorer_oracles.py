@@ -90,6 +90,15 @@ def test_which_node_or_address_was_assigned_is_no_difference(environment):
     assert state(first, "198.18.0.1") == state(second, "198.18.0.2") != state("elsewhere", "198.18.0.2")
 
 
+def test_whether_kubernetes_got_to_ask_for_a_volume_is_no_difference(environment):
+    def state(annotation):
+        with quick_subject(environment) as (run, cluster, _):
+            cluster.create(CONFIG_MAP.manifest("thing", {"annotations": dict.fromkeys(annotation, "a")}))
+            return observe(run)
+
+    assert state([]) == state(["volume.kubernetes.io/storage-provisioner"]) != state(["other"])
+
+
 def refuse_twice(thing, subject):
     for _ in range(2):
         with contextlib.suppress(Refused):

@@ -25,6 +25,8 @@ _COMPARED_METADATA = ("name", "labels", "annotations")
 _BOOKKEEPING = ("observedGeneration",)
 # The cluster picks these from a few, so fault-free runs may agree on them by chance too.
 _ASSIGNED = ("nodeName", "hostIP", "hostIPs", "podIP", "podIPs", "clusterIP", "clusterIPs", "nodePort")
+# Kubernetes asks for a volume with these, unless the simulated driver has been quicker.
+_ASKED_FOR = ("volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner")
 _NODE = re.compile("|".join(map(re.escape, NODES)))  # and its zone, which has the same name
 _UID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[\d.]*(Z|[+-]\d\d:\d\d)?")
@@ -82,7 +84,7 @@ def _leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...]
         for name, each in value.items():
             if name in _ASSIGNED and each not in ("", "None", ["None"]):
                 yield (*path, name), "<assigned>"
-            elif name not in _BOOKKEEPING:
+            elif name not in (*_BOOKKEEPING, *_ASKED_FOR):
                 yield from _leaves(each, (*path, name))
     elif isinstance(value, list):
         for each in value:
