@@ -1,5 +1,7 @@
 """Conditions over generated histories, compared with the plainest possible reading of each."""
 
+import threading
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -56,3 +58,20 @@ def test_occurred_counts_matches_between_its_start_and_the_moment(changes, times
     condition = occurred(history, "logged", lambda entry: isinstance(entry, Log), times=times, since=since)
     for moment in random.sample(range(len(states)), len(states)):
         assert condition.holds(moment) == ([name for name, _ in changes[since:moment]].count("log") >= times)
+
+
+def test_revision_that_a_reader_has_seen_is_never_later_than_now():
+    history, half_done, asked = History(), threading.Event(), threading.Event()
+
+    def stall(entry):
+        half_done.set()
+        asked.wait(0.2)
+
+    history.canaries.include = stall
+    threading.Thread(
+        target=history.record, args=[Revision(key("a"), {"metadata": {"uid": "a", "name": "a"}})]
+    ).start()
+    half_done.wait()
+    (seen,) = history.revisions(key("a"))
+    assert history.revision_at(key("a"), history.now) is seen
+    asked.set()

@@ -112,6 +112,26 @@ def test_a_volume_is_provisioned_attached_detached_and_reclaimed(full):
     eventually(pod.gone & claim.gone & volume.gone & full.count(VOLUME_ATTACHMENT, 0, "at all", bool))
 
 
+def test_a_node_says_which_volumes_are_mounted_until_their_pod_has_stopped(full):
+    def await_in_use(count):
+        def in_use():
+            return [
+                it for node in full.plane.api.items(NODE) for it in node["status"].get("volumesInUse", [])
+            ]
+
+        timeouts.poll(lambda: len(in_use()) == count, 30, lambda: f"in use: {in_use()}")
+        return in_use()
+
+    stop = Kubelet(full).hold("stop")
+    claim, pod = full.create_all([CLAIM, USER])
+    eventually(pod.has_condition("Ready"))
+    pod.delete()
+    eventually(stop.fired)
+    assert await_in_use(1) == [f"kubernetes.io/csi/csi.lastrites.example^pvc-{claim.uid}"]
+    stop.release()
+    await_in_use(0)
+
+
 def test_each_step_of_a_volume_and_its_pod_waits_for_its_hold(full):
     kubelet, storage = Kubelet(full), Storage(full)
     provision, attach, detach, reclaim = map(storage.hold, ("provision", "attach", "detach", "reclaim"))

@@ -90,6 +90,9 @@ class Installation:
             self._running.enter_context(
                 cache.locked(f"ports/{self._subject.name}", f"running {self._subject.name}")
             )
+        if run.setup.full:
+            # On a starved machine, the rush of so many controllers' start can cost an operator its Lease.
+            self.planes[MAIN_CLUSTER].await_builtin_controllers()
         for program in self._programs:
             program.port = free_port()
         manifests = self._manifests[MAIN_CLUSTER]

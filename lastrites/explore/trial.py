@@ -24,6 +24,8 @@ from lastrites.scenario.run import ScenarioRun
 
 # A controller may also look again on a slower timer than its retries.
 PATIENCE = 3
+# Where Pods run, Kubernetes looks once a minute for volumes that it should have detached.
+_SLOWEST_TIMER_OF_A_FULL_CLUSTER = 70
 
 
 class Trial(StepByStep):
@@ -42,6 +44,8 @@ class Trial(StepByStep):
         waiter = self.run.waiter
         if patient:
             waiter.patience = max(PATIENCE * waiter.patience, self.run.subject.timeout_seconds)
+            if self.run.setup.full:
+                waiter.patience = max(waiter.patience, _SLOWEST_TIMER_OF_A_FULL_CLUSTER)
         waiter.while_waiting = lambda: any(each.advance() for each in self._injectors)
         try:
             violation = self._violation(workload)

@@ -27,7 +27,8 @@ class History:
 
     @property
     def now(self) -> int:
-        return len(self.entries)
+        with self._changed:  # or it could lag behind a revision that the caller has already seen
+            return len(self.entries)
 
     @property
     def quiet_seconds(self) -> float:

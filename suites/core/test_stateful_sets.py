@@ -2,8 +2,9 @@
 
 import pytest
 
-from lastrites import Cluster, ControllerManager, Steps, eventually, known_bug, never
+from lastrites import Cluster, ControllerManager, Steps, eventually, known_bug, never, provoked, settle
 from lastrites.kube.kinds import PERSISTENT_VOLUME_CLAIM, POD
+from lastrites.scenario.rewinding import rewound
 from suites.core import manifests
 from suites.core.common import RACED, UPSTREAM, is_owned_by, with_control
 
@@ -65,6 +66,41 @@ def test_claim_goes_with_a_statefulset_deleted_early(
     with step("the claim goes"):
         ownerless = claim.live & claim.has("metadata", "ownerReferences", value=None)
         eventually(claim.gone, symptom=ownerless & claim.has("status", "phase", value="Bound"))
+
+
+@known_bug(
+    # The explorer found this. No report was found, so this is the code that trusts its cache.
+    f"{UPSTREAM}/blob/v1.37.3/pkg/controller/statefulset/stateful_set_control.go#L511",
+    seen=["1.34.3"],
+    only=RACED,
+    disputed="upstream knows that a restarted controller may read the past, and tracks that in issue 59848",
+    symptom="After the controller manager restarts, a StatefulSet with `whenScaled: Delete` that was scaled "
+    "down and up again loses its last Pod, and that Pod's data.",
+    workaround="Use `whenScaled: Retain`, and delete the claims by hand.",
+)
+@with_control
+@pytest.mark.full_cluster
+def test_statefulset_keeps_its_claim_when_the_controller_sees_the_past(
+    cluster: Cluster, controller_manager: ControllerManager, step: Steps, raced: bool
+) -> None:
+    """A scale-down that has been undone must not delete the claim that was made since."""
+    with step("a StatefulSet that deletes claims on scaling down goes from no Pod to one"):
+        manifest = manifests.stateful_set("db", {"whenScaled": "Delete"})
+        stateful_set = cluster.create(manifest | {"spec": manifest["spec"] | {"replicas": 0}})
+        eventually(stateful_set.has("status", "observedGeneration"))
+        scaled_down = cluster.history.revisions(stateful_set.key)[-1]
+        stateful_set.patch({"spec": {"replicas": 1}})
+        claim = cluster.object(PERSISTENT_VOLUME_CLAIM, "data-db-0")
+        eventually(stateful_set.has("status", "readyReplicas", value=1))
+        settle()
+
+    seen = scaled_down if raced else cluster.history.revisions(stateful_set.key)[-1]
+    with step("the controller manager restarts, and lists StatefulSets"), rewound(controller_manager, seen):
+        eventually(controller_manager.caught_up(manifests.job("any", suspend=True)))
+        provoked(~claim.live)
+
+    with step("the claim stays"):
+        never(claim.terminating, symptom=claim.terminating & stateful_set.has("spec", "replicas", value=1))
 
 
 @known_bug(

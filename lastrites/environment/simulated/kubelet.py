@@ -8,6 +8,7 @@ from lastrites.environment.simulated.hardware import DRIVER, NODES
 from lastrites.environment.simulated.simulator import Simulator, is_terminating
 from lastrites.kube.api import Api
 from lastrites.kube.kinds import (
+    NODE,
     PERSISTENT_VOLUME,
     PERSISTENT_VOLUME_CLAIM,
     POD,
@@ -30,16 +31,21 @@ _SIGTERM = 143
 class SimulatedKubelet(Simulator):
     actor = KUBELET
     steps = ("start", "finish", "stop")
-    follows = (PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM, VOLUME_ATTACHMENT, POD)
+    follows = (NODE, PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM, VOLUME_ATTACHMENT, POD)
 
     def __init__(self, api: Api, proxy: Proxy) -> None:
         self._addresses = itertools.cycle(range(1, _POD_NETWORK.num_addresses - 1))
+        self._mounts: dict[str, list[str]] = {}  # by the Pod's UID, as its claim may go before it does
         super().__init__(api, proxy)
 
     def waiting_on(self, kind: Kind, changed: Json) -> list[Json]:
-        return [] if kind == POD else [pod for pod in self.all(POD) if pod["status"]["phase"] == "Pending"]
+        if kind == POD:
+            return self.all(NODE) if changed["metadata"]["uid"] in self._mounts else []
+        return [pod for pod in self.all(POD) if pod["status"]["phase"] == "Pending"]
 
     def reconcile(self, kind: Kind, found: Json) -> None:
+        if kind == NODE and found["metadata"]["name"] in NODES:
+            self._report_volumes(found)
         if kind != POD or found["spec"].get("nodeName") not in NODES:
             return
         if is_terminating(found):
@@ -49,8 +55,20 @@ class SimulatedKubelet(Simulator):
         elif found["status"]["phase"] == "Running":
             self._keep_up(found)
 
+    def _report_volumes(self, node: Json) -> None:
+        """This is all that keeps a controller manager with a stale cache from detaching a mounted volume."""
+        pods = (each for each in self.all(POD) if each["spec"].get("nodeName") == node["metadata"]["name"])
+        running = (each["metadata"]["uid"] for each in pods if each["status"]["phase"] == "Running")
+        in_use = sorted({volume for uid in running for volume in self._mounts.get(uid, [])})
+        if in_use != node["status"].get("volumesInUse", []):
+            self._report(node, node["status"] | {"volumesInUse": in_use})
+
     def _start(self, pod: Json) -> None:
-        if all(self._is_attached(pod, claim) for claim in _claims_of(pod)):
+        volumes = [self._attached_volume(pod, claim) for claim in _claims_of(pod)]
+        if all(volumes):
+            ours = (each["spec"]["csi"] for each in volumes if each and _is_ours(each))
+            if mounts := [f"kubernetes.io/csi/{DRIVER}^{each['volumeHandle']}" for each in ours]:
+                self._mounts[pod["metadata"]["uid"]] = mounts
             self.attempt(
                 "start",
                 pod,
@@ -81,23 +99,28 @@ class SimulatedKubelet(Simulator):
     def _exit(self, pod: Json, code: int) -> None:
         self._report(pod, pod_status.exited(pod, code))
 
-    def _report(self, pod: Json, status: Json) -> None:
-        if status != pod["status"]:
-            self.api.update(pod | {"status": status}, "status")
+    def _report(self, found: Json, status: Json) -> None:
+        if status != found["status"]:
+            self.api.update(found | {"status": status}, "status")
 
-    def _is_attached(self, pod: Json, claim_name: str) -> bool:
+    def _attached_volume(self, pod: Json, claim_name: str) -> Json | None:
         claim = self.get(PERSISTENT_VOLUME_CLAIM, claim_name, pod["metadata"]["namespace"])
         if not claim or claim["status"]["phase"] != "Bound":
-            return False
+            return None
         volume = self.get(PERSISTENT_VOLUME, claim["spec"]["volumeName"])
-        if volume and dig(volume, "spec", "csi", "driver") != DRIVER:
-            return True
-        return any(
+        if volume and not _is_ours(volume):
+            return volume
+        attached = any(
             dig(each, "status", "attached")
             and each["spec"]["nodeName"] == pod["spec"]["nodeName"]
             and each["spec"]["source"].get("persistentVolumeName") == claim["spec"]["volumeName"]
             for each in self.all(VOLUME_ATTACHMENT)
         )
+        return volume if attached else None
+
+
+def _is_ours(volume: Json) -> bool:
+    return bool(dig(volume, "spec", "csi", "driver") == DRIVER)
 
 
 def _is_of_a_job(pod: Json) -> bool:
