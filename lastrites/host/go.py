@@ -26,6 +26,7 @@ BUILD_FLAGS = ("-trimpath", "-buildvcs=false", "-gcflags=all=-l -dwarf=false", "
 # The compiler spends a quarter of its time collecting garbage. The limit keeps the linker's memory in bounds.
 _LAZY_COLLECTOR = {"GOGC": "400", "GOMEMLIMIT": "2GiB"}
 _NICENESS = 10
+_NEEDS_NEWER_GO = re.compile(r"requires go (?:>|\\u003e)= (\d+\.\d+(\.\d+)?)")  # -json escapes the sign
 _MACHINE_TROUBLE = re.compile(
     r".*(no space left on device|disk quota exceeded|dial tcp|proxyconnect|signal: killed).*", re.IGNORECASE
 )
@@ -60,7 +61,7 @@ def toolchain(minimum: str = MINIMUM) -> Path:
 def run(*args: str, cwd: Path, failure: type[LastritesError] = LastritesError, doing: str) -> str:
     """Run a go command and return all that it printed."""
     output, code = _attempt(toolchain(), args, cwd)
-    if code and (needed := re.search(r"requires go >= (\d+\.\d+(\.\d+)?)", output)):
+    if code and (needed := _NEEDS_NEWER_GO.search(output)):
         output, code = _attempt(toolchain(needed[1]), args, cwd)
     if code and (trouble := _MACHINE_TROUBLE.search(output)):
         # That says nothing about the code, so it must not pass for a commit that does not build.
