@@ -71,7 +71,7 @@ def test_claim_goes_with_a_statefulset_deleted_early(
 @known_bug(
     # The explorer found this. No report was found, so this is the code that trusts its cache.
     f"{UPSTREAM}/blob/v1.37.3/pkg/controller/statefulset/stateful_set_control.go#L511",
-    seen=["1.34.3"],
+    seen=["1.29.4", "1.34.3", "1.37.3"],
     only=RACED,
     disputed="upstream knows that a restarted controller may read the past, and tracks that in issue 59848",
     symptom="After the controller manager restarts, a StatefulSet with `whenScaled: Delete` that was scaled "
