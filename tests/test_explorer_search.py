@@ -4,15 +4,24 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from lastrites.explore.findings import Finding, Sighting
-from lastrites.explore.plan import Plan
+from lastrites.explore.plan import Plan, PlannedFault
 from tests.command import lastrites, pytest_in
 
 CONTROLLER = Path(__file__).with_name("informer_controller.py")
 STORED = Path(__file__).parent / "released" / "stored"
+
+WITH_SHORTCUT = """
+import lastrites, pytest
+
+@pytest.mark.workload(shortcuts=["{flag}"])
+def test_life(notes, step):
+    lastrites.life_cycle(notes, step)
+"""
 
 
 def read(folder):
@@ -82,13 +91,7 @@ def test_report_reads_the_findings_of_a_release_and_names_damaged_ones(tmp_path,
 
 def test_what_only_a_shortcut_causes_is_dismissed(tmp_path):
     write_project(tmp_path, "none", flags=["by-name"])
-    (tmp_path / "test_notes.py").write_text("""
-import lastrites, pytest
-
-@pytest.mark.workload(shortcuts=["by-name"])
-def test_life(notes, step):
-    lastrites.life_cycle(notes, step)
-""")
+    (tmp_path / "test_notes.py").write_text(WITH_SHORTCUT.format(flag="by-name"))
     ran = lastrites(tmp_path, "explore", "notes", "--faults=rewind", "--only=created again", "-n2")
     found = read(tmp_path / "results")
     assert (ran.code, found["findings"], found["unconfirmed"]) == (0, [], [])
@@ -127,3 +130,39 @@ def test_life(notes, step):
 """)
     ran = lastrites(tmp_path, "explore", "notes", "--faults=none", "--controls=6", "-n4")
     assert (ran.code, {each["outcome"] for each in read(tmp_path / "results")["trials"]}) == (0, {"clean"})
+
+
+def test_confirmed_finding_does_not_list_a_fault_that_was_dismissed():
+    def sighting(resource, replays):
+        plan, result = Plan(PlannedFault("fail", "a step", "PUT", resource)), SimpleNamespace(evidence="")
+        return Sighting(plan, {"oracle": "leak", "summary": ""}, result, True, replays)
+
+    sightings = [
+        sighting("pods", {1: "same", 2: "same", 3: "same"}),
+        sighting("secrets", {3: "clean"}),
+        sighting("services", {3: "same"}),
+    ]
+    found = Finding("id", sightings).as_json(set())
+    assert [each["resource"] for each in (found["fault"], *found["other_faults"])] == ["pods", "services"]
+
+
+def test_merged_finding_does_not_list_a_fault_that_another_shard_dismissed(tmp_path):
+    stored = read(STORED / "explore")
+    finding = stored["findings"][0]
+    dismissed = finding | {"fault": finding["fault"] | {"nth": 99}}
+    for which, part in enumerate([{"findings": [finding]}, {"findings": [], "dismissed": [dismissed]}], 1):
+        shard = shutil.copytree(STORED / "run", tmp_path / "shards" / str(which))
+        shutil.copytree(STORED / "explore", shard, dirs_exist_ok=True)
+        (shard / "findings.json").write_text(json.dumps(stored | part | {"shard": [which, 2]}))
+    lastrites(tmp_path, "report", "shards")
+    assert read(tmp_path / "results")["findings"] == [finding]
+
+
+@pytest.mark.long
+def test_each_fault_of_a_finding_is_replayed_without_the_shortcuts(tmp_path):
+    write_project(tmp_path, "events-only", flags=["events-only"])
+    (tmp_path / "test_notes.py").write_text(WITH_SHORTCUT.format(flag="events-only"))
+    ran = lastrites(tmp_path, "explore", "notes", "--faults=miss", "-n2")
+    (finding,) = read(tmp_path / "results")["findings"]
+    assert len(finding["other_faults"]) == 1
+    assert ran.output.count("replay of") == 3 + 1

@@ -96,15 +96,14 @@ class Finding:
 
     def as_json(self, accepted: set[str]) -> Json:
         best = self.best
+        others = [each for each in self.sightings if each is not best and each.plan]
         return {
             "id": self.id,
             "oracle": best.violation["oracle"],
             "summary": best.violation["summary"],
             "fault": best.plan.as_json(),
             "trigger": str(best.plan),
-            "other_faults": [
-                each.plan.as_json() for each in self.sightings if each is not best and each.plan
-            ],
+            "other_faults": [each.plan.as_json() for each in others if best.dismissed or not each.dismissed],
             "replays": best.times_replayed,
             "accepted": self.id in accepted,
             "scenario": self.scenario_file,

@@ -70,7 +70,8 @@ def _merged(shards: Sequence[Shard]) -> tuple[Json, dict[str, Path]]:
     homes = {}
     for name in sorted(sightings):
         (standing, homes[name], best), *others = sightings[name]
-        more = [fault for _, _, each in others for fault in (each["fault"], *each["other_faults"])]
+        alike = [each for its, _, each in others if standing == "dismissed" or its != "dismissed"]
+        more = [fault for each in alike for fault in (each["fault"], *each["other_faults"])]
         merged[standing].append(best | {"other_faults": [*best["other_faults"], *more]})
     return merged, homes
 

@@ -138,17 +138,21 @@ class Search:
         return cause
 
     def _confirm(self, finding: Finding) -> None:
-        best = finding.best
-        if not best.replays_begun:
-            best.replays_begun = True
+        self._replay(finding, finding.best, range(REPLAYS, 0, -1))  # each goes to the front
+        if finding.best.confirmed:
+            # A shortcut's damage can look like that of a real bug.
+            for each in finding.sightings:
+                if each.with_shortcuts:
+                    self._replay(finding, each, [REPLAYS])
+
+    def _replay(self, finding: Finding, sighting: Sighting, numbers: Iterable[int]) -> None:
+        if not sighting.replays_begun:
+            sighting.replays_begun = True
             jobs: list[Job] = []
-            for number in range(REPLAYS, 0, -1):  # each goes to the front
-                name = f"replay {number} for {finding.id} of {best.plan}"
-                jobs.append(
-                    self._submit(
-                        name, best.plan, partial(self._replayed, finding, best, jobs, number), number
-                    )
-                )
+            for number in numbers:
+                name = f"replay {number} for {finding.id} of {sighting.plan}"
+                then = partial(self._replayed, finding, sighting, jobs, number)
+                jobs.append(self._submit(name, sighting.plan, then, number))
 
     def _replayed(
         self, finding: Finding, sighting: Sighting, jobs: list[Job], number: int, reply: Json
