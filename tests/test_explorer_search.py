@@ -132,6 +132,12 @@ def test_life(notes, step):
     assert (ran.code, {each["outcome"] for each in read(tmp_path / "results")["trials"]}) == (0, {"clean"})
 
 
+def test_race_is_not_dismissed_by_one_lucky_sighting():
+    lucky = Sighting(Plan(), {}, None, replays={1: "same", 2: "same", 3: "clean"})
+    raced = Sighting(Plan(), {}, None, replays={1: "clean"})
+    assert Finding("id", [lucky, raced]).standing == "unconfirmed"
+
+
 def test_confirmed_finding_does_not_list_a_fault_that_was_dismissed():
     def sighting(resource, replays):
         plan, result = Plan(PlannedFault("fail", "a step", "PUT", resource)), SimpleNamespace(evidence="")

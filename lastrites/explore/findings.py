@@ -81,7 +81,8 @@ class Finding:
 
         def rank(it: Sighting) -> tuple[int, ...]:
             as_it_ships = it.replays.get(REPLAYS) == "same"
-            return not it.confirmed, it.refuted, not as_it_ships, not it.dismissed, len(it.plan)
+            # Among many sightings of a race, luck alone will have one dismissed.
+            return not it.confirmed, it.refuted, not as_it_ships, it.dismissed, len(it.plan)
 
         return min(self.sightings, key=rank)
 
