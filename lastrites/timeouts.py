@@ -1,5 +1,6 @@
 """How long the harness waits, in seconds. `--timeout-scale` multiplies every one of these."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -18,10 +19,19 @@ def scaled(seconds: float) -> float:
     return seconds * scale
 
 
-def poll(ready: Callable[[], object], seconds: float, complaint: Callable[[], str]) -> None:
-    """Wait for something that sends no event, such as a port that opens."""
-    deadline = time.monotonic() + scaled(seconds)
+def poll(
+    ready: Callable[[], object],
+    seconds: float,
+    complaint: Callable[[], str],
+    idle: Callable[[], float] = lambda: math.inf,
+) -> None:
+    """Wait for something that sends no event, such as a port that opens.
+
+    `idle` is how long ago it last made progress. The time counts from then, up to three times over.
+    """
+    began, limit = time.monotonic(), scaled(seconds)
     while not ready():
-        if time.monotonic() > deadline:
-            raise LastritesError(f"after {scaled(seconds):g} s, {complaint()}")
+        waited = time.monotonic() - began
+        if min(waited, idle()) > limit or waited > 3 * limit:
+            raise LastritesError(f"after {max(limit, int(waited)):g} s, {complaint()}")
         time.sleep(0.02)

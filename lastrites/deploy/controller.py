@@ -45,13 +45,16 @@ class Controller:
 
     def await_ready(self) -> None:
         if self._process:
-            waiter = ScenarioRun.current().waiter
+            run = ScenarioRun.current()
 
             def ready() -> bool:
-                waiter.check()
+                run.waiter.check()
                 return self.ready
 
-            self._process.wait_until(ready, timeouts.CONTROLLER_START, "become ready")
+            # One that makes its own certificates has much to write first, and a busy machine draws that out.
+            self._process.wait_until(
+                ready, timeouts.CONTROLLER_START, "become ready", idle=lambda: run.history.quiet_seconds
+            )
 
     def start(self) -> None:
         self.launch()

@@ -1,6 +1,7 @@
 """A child process in a group of its own, which cannot outlive the run."""
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -74,14 +75,20 @@ class Process:
             return "Its log is empty."
         return "\n".join(["The end of its log:", *(f"  {line}" for line in shown)])
 
-    def wait_until(self, ready: Callable[[], object], seconds: float, goal: str) -> None:
+    def wait_until(
+        self,
+        ready: Callable[[], object],
+        seconds: float,
+        goal: str,
+        idle: Callable[[], float] = lambda: math.inf,
+    ) -> None:
         def ready_and_alive() -> object:
             self.check()
             if self._killed:
                 raise LastritesError(f"{self.name} was stopped before it could {goal}")
             return ready()
 
-        timeouts.poll(ready_and_alive, seconds, lambda: f"{self.name} did not {goal}. {self.tail()}")
+        timeouts.poll(ready_and_alive, seconds, lambda: f"{self.name} did not {goal}. {self.tail()}", idle)
 
     def wait(self) -> int:
         code = self._child.wait()
