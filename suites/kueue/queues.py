@@ -23,6 +23,10 @@ _QUEUE_NAME = "kueue.x-k8s.io/queue-name"
 
 class Job(Object):
     @property
+    def active(self) -> Condition:
+        return self.has("spec", "suspend", value=False) & self.has("status", "active")
+
+    @property
     def running(self) -> Condition:
         return self.has("spec", "suspend", value=False) & self.has("status", "ready")
 

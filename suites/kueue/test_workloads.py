@@ -57,18 +57,19 @@ def test_replaced_workload_slice_goes_after_retention(kueue: Operator, step: Ste
             objectRetentionPolicies={"workloads": {"afterFinished": "2s"}},
         )
 
-    with step("an elastic Job runs one Pod"):
+    with step("an elastic Job is started with one Pod"):
         elastic = {"kueue.x-k8s.io/elastic-job": "true"}
         job = queues.job("work", queues.cluster_queue(cpu=2), elastic, parallelism=1, completions=10)
-        eventually(job.running)
+        # Not `running`: v0.17.0 never ungates a Pod that reaches its cache after the Job's status does.
+        eventually(job.active)
         replaced = job.only(WORKLOAD)
 
     with step("it is scaled to two, which finishes its first Workload"):
         job.patch({"spec": {"parallelism": 2}})
         eventually(replaced.has_condition("Finished"))
 
-    with step("that Workload goes while the Job runs on"):
-        eventually(replaced.gone & job.running, symptom=replaced.terminating & replaced.has_finalizer(IN_USE))
+    with step("that Workload goes while the Job is still active"):
+        eventually(replaced.gone & job.active, symptom=replaced.terminating & replaced.has_finalizer(IN_USE))
 
 
 @known_bug(
