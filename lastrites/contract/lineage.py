@@ -2,6 +2,7 @@
 
 import json
 import re
+import string
 from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher
 
@@ -11,6 +12,7 @@ from lastrites.history.history import History
 _CREATED = 201
 _SHORTEST_VALUE = 3
 _HASH_LENGTHS_DIFFER_BY = 3
+_SEPARATOR = re.compile("[-.:]")
 
 
 class Lineage:
@@ -145,5 +147,17 @@ def _may_correspond(one: Key, other: Key) -> bool:
     return same_kind and abs(len(one.name) - len(other.name)) <= _HASH_LENGTHS_DIFFER_BY
 
 
-def _likeness(one: str, other: str) -> tuple[int, float]:
-    return -abs(len(one) - len(other)), SequenceMatcher(a=one, b=other).ratio()
+def _likeness(one: str, other: str) -> tuple[float, ...]:
+    """Two hashes have characters in common only by chance, so the form of the names counts for more."""
+    words, others = _SEPARATOR.split(one), _SEPARATOR.split(other)
+    return (
+        -abs(len(one) - len(other)),
+        len(set(words) & set(others)),
+        list(map(len, words)) == list(map(len, others)),
+        list(map(_is_hex, words)) == list(map(_is_hex, others)),
+        SequenceMatcher(a=one, b=other).ratio(),
+    )
+
+
+def _is_hex(word: str) -> bool:
+    return set(word) <= set(string.hexdigits)
