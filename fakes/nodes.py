@@ -11,7 +11,6 @@ from lastrites.kube.api import tolerating
 from lastrites.kube.kinds import NODE, Json
 from lastrites.kube.leases import LEASE, micro_time
 from lastrites.names import OWNER_LABEL
-from lastrites.scenario.run import ScenarioRun
 
 # As a kubelet's. The node lifecycle controller gives up on a Node after at least 40 s without one.
 HEARTBEAT_SECONDS = 10.0
@@ -24,7 +23,7 @@ _KEEP_OFF = {"key": "lastrites.example/fake", "effect": "NoSchedule"}
 class Nodes:
     def __init__(self, cluster: Cluster) -> None:
         cluster.plane.admit_fake_nodes()
-        self._cluster, self._owner = cluster, ScenarioRun.current().id
+        self._cluster, self._owner = cluster, cluster.run.id
         self._made = 0
         self._alive: list[Object] = []
         if not cluster.plane.can(Capability.SEE_EVERY_WRITE):  # otherwise nothing listens for heartbeats
@@ -58,7 +57,7 @@ class Nodes:
         )
 
     def _start_heartbeats(self) -> None:
-        run, stopped = ScenarioRun.current(), threading.Event()
+        run, stopped = self._cluster.run, threading.Event()
         failures: list[LastritesError] = []
 
         def beat() -> None:

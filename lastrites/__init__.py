@@ -7,8 +7,6 @@ PYTEST_DONT_REWRITE, as it may be imported before pytest starts.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lastrites import released
-
 if TYPE_CHECKING:
     from lastrites.contract.checks import DeletionContract as DeletionContract
     from lastrites.contract.declare import declare_subject as declare_subject
@@ -69,8 +67,6 @@ _HOMES = {
     "subject_fixture": "deploy.registry",
 }
 __all__ = list(_HOMES)
-
-released.forward()
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 import re
 
 MAIN_CLUSTER = "cluster"  # the one that every scenario has; a subject may ask for more
+KUBECONFIG_FLAGS = {"--seed-kubeconfig": "seed"}  # each gives the kubeconfig of the cluster with that name
 SCENARIO = "scenario"  # the actor behind what a scenario writes itself
 CONTROLLER_MANAGER, SCHEDULER = "kube-controller-manager", "kube-scheduler"
 KUBELET, CSI_DRIVER = SIMULATORS = "kubelet", "csi-driver"  # the actors that a full cluster simulates

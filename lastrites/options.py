@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from lastrites import released
 from lastrites.environment.choose import BACKENDS
 from lastrites.errors import BadInput
+from lastrites.names import KUBECONFIG_FLAGS
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES, Choice
 from lastrites.versions import as_kubernetes
@@ -64,7 +64,7 @@ RUN_OPTIONS = (
     ),
     *(
         Option(flag, f"short for --cluster-kubeconfig {name}=FILE", backends=_EXISTING, metavar="FILE")
-        for flag, name in released.KUBECONFIG_FLAGS.items()
+        for flag, name in KUBECONFIG_FLAGS.items()
     ),
     Option(
         "--disposable",

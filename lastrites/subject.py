@@ -62,6 +62,27 @@ class Identity:
 
 
 @dataclass(frozen=True)
+class Sandbox:
+    """What a program may have of this machine."""
+
+    enabled: bool = True  # without it, a program from the manifests is a plain process
+    variables: Collection[str] = ()  # names of ours that it inherits
+    paths: Collection[Path] = ()  # that it can read
+    open_ports: Collection[int] | Literal[True] = ()  # on loopback; True is the whole network
+    outside: Mapping[str, int] = field(default_factory=dict)  # the port that serves a host, or a pattern
+    images: Mapping[str, str] = field(default_factory=dict)  # what runs instead of an image
+
+
+@dataclass(frozen=True)
+class Outside:
+    """How to see what a subject makes outside Kubernetes. The commands run in `folder`, with no sandbox."""
+
+    inventory: str = ""  # prints a line for each thing that exists
+    fakes: Sequence[str] = ()  # servers that run for as long as the subject is installed
+    folder: Path | None = None
+
+
+@dataclass(frozen=True)
 class Program:
     """One of a subject's processes. docs/your-controller.md lists the `{placeholders}` that it can use."""
 
@@ -73,9 +94,7 @@ class Program:
     # The resources that it watches, text that it logs, or a test. By default it watches the sample's kind.
     ready: Set[str] | str | Callable[[], object] | None = None
     deployment: Json | None = None  # whose container it stands for, in a sandbox and with its permissions
-    open_ports: (
-        Collection[int] | Literal[True]
-    ) = ()  # the local ports that a sandbox reaches; True is all there is
+    sandbox: Sandbox = field(default_factory=Sandbox)
 
 
 @dataclass(frozen=True)
@@ -87,6 +106,10 @@ class Build:
     flags: tuple[str, ...] = ()  # follow each command. They change its behaviour, so results record them
     expects: Sequence[str] = ()  # the CRDs that an `installed` subject has brought
     samples: Sequence[Json] = ()  # the sample last, after the objects that it refers to
+    changed_sample: Sequence[Json] = ()  # likewise, with a second spec
+    unready_sample: Sequence[Json] = ()  # likewise, with a spec that can never become ready
+    previous: "Build | None" = None  # the release before
+    outside: Outside = field(default_factory=Outside)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +130,7 @@ class Subject:
     acts_on: Mapping[Kind, Callable[[Json], object]] = field(default_factory=dict)
     rival_lease: str | None = None  # part of the name of the Lease of a controller that does the same job
     reconciled: Callable[[Any], Condition] | None = None  # given a sample: the subject has finished with it
-    keeps: Sequence[str] = ()  # kinds that outlive a sample on purpose
+    keeps: Sequence[str] = ()  # kinds that outlive a sample on purpose, or "outside"
 
     @property
     def clusters(self) -> tuple[str, ...]:

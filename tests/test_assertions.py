@@ -17,6 +17,7 @@ from lastrites.scenario.cluster import Cluster
 from lastrites.scenario.liveness import Liveness, Unsettled
 from lastrites.scenario.outcomes import Symptom, WrongState
 from lastrites.scenario.run import ScenarioRun
+from lastrites.scenario.vacuity import conclude
 from lastrites.subject import KUBERNETES
 
 
@@ -78,7 +79,7 @@ def test_handle_keeps_to_its_own_object_when_the_name_is_reused(sandbox, thing):
 
 @pytest.mark.parametrize("seen", [True, False])
 def test_symptom_is_final_only_where_the_bug_was_seen(run, thing, seen):
-    run.bug_was_seen_here = seen
+    run.remarks.bug_was_seen_here = seen
     thing.hold()
     thing.delete()
     waits, wait = [], run.waiter.until
@@ -114,13 +115,13 @@ def test_a_subject_in_back_off_is_given_all_the_seconds_that_were_named(run, thi
 def test_conditions_of_which_none_is_evaluated_make_no_pass(run, thing):
     _ = thing.gone
     with pytest.raises(LastritesError, match=r"checks none of its conditions.*ConfigMap thing is gone"):
-        run.conclude()
+        conclude(run)
 
 
 def test_what_may_be_meant_passes_with_a_warning(run, sandbox, thing):
     def warnings():
         run.remarks.warnings.clear()
-        run.conclude()
+        conclude(run)
         return "\n".join(run.remarks.warnings)
 
     assert "calls neither eventually() nor never()" in warnings()

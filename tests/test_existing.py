@@ -438,7 +438,9 @@ def test_what_the_subject_made_is_removed_and_what_it_changed_is_named(theirs, c
         environment_in(theirs, subject) as environment,
         ScenarioRun(environment, subject) as run,
     ):
-        api = Api(load_kubeconfig(run.recorder().plane.proxy.kubeconfig("maker"), scratch=theirs.folder))
+        api = Api(
+            load_kubeconfig(run.clusters.recorder().plane.proxy.kubeconfig("maker"), scratch=theirs.folder)
+        )
         api.create(NAMESPACE.manifest("tenant"))
         api.update(ROLE.manifest("made-by-put"))
         api.create(LEASE.manifest("leader", THEIRS))

@@ -103,7 +103,7 @@ def refuse_twice(thing, subject):
     for _ in range(2):
         with contextlib.suppress(Refused):
             subject.patch(CONFIG_MAP, "thing", {"data": {"not a key": ""}}, thing.namespace)
-        ScenarioRun.current().waiter.until(lambda: False, QUICK.retry_seconds)
+        thing.cluster.run.waiter.until(lambda: False, QUICK.retry_seconds)
 
 
 MISHAPS = {
@@ -129,7 +129,7 @@ def test_stuck_object_is_named_even_if_the_subject_ignores_canaries(environment,
         raise WrongState("the canary is answered", [])
 
     def mishap(thing, subject):
-        ScenarioRun.current().liveness.canaries.append(ignored)
+        thing.cluster.run.liveness.canaries.append(ignored)
         thing.hold()
 
     with pytest.raises(Violation, match="ConfigMap thing is terminating") as raised:

@@ -30,15 +30,14 @@ from lastrites import Build, Choice, Subject, subject_fixture
 from lastrites.errors import BadInput
 from lastrites.host import cache, go
 from lastrites.plugin.session import ENVIRONMENT, OBSTACLE
-from lastrites.proxy import current
-from lastrites.scenario.run import ScenarioRun
+from lastrites.scenario import run
 from lastrites.subject import KUBERNETES
 
 @pytest.fixture
 def lastrites_run(request, monkeypatch):
     if OBSTACLE in request.config.stash:
         raise request.config.stash[OBSTACLE]
-    monkeypatch.setattr(current, "scenario", ScenarioRun(request.config.stash[ENVIRONMENT], KUBERNETES))
+    monkeypatch.setattr(run, "_running", [run.ScenarioRun(request.config.stash[ENVIRONMENT], KUBERNETES)])
 
 def subject(name, compiled=True):
     def obtain(choice):

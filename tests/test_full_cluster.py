@@ -73,7 +73,7 @@ def full(environment):
 
 def test_what_kubernetes_makes_for_others_in_a_shared_namespace_is_not_the_scenarios(full):
     api, shared = full.plane.api, {"namespace": "default"}
-    full.run.recorder().watch(ENDPOINTS, "default")
+    full.run.clusters.recorder().watch(ENDPOINTS, "default")
     api.create(SERVICE.manifest("theirs", shared, spec={"selector": {"a": "b"}, "ports": [{"port": 80}]}))
     timeouts.poll(lambda: api.get(ENDPOINTS, "theirs", "default"), 30, lambda: "it has no Endpoints")
     later = full.create(ENDPOINTS.manifest(full.unique("ours"), shared))

@@ -122,7 +122,7 @@ class Replay:
 
 def distinct_writes(entries):
     return {
-        (each.actor.removesuffix(" (seed)"), SERVER[each.place], each.verb, each.resource, each.code)
+        (each.actor.removesuffix(" (seed)"), SERVER[each.cluster], each.verb, each.resource, each.code)
         for each in entries
         if isinstance(each, Write) and each.actor != "scenario" and not each.canary
     }

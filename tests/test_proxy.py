@@ -3,12 +3,13 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastrites import Controller, eventually, settle
+from lastrites import eventually, settle
 from lastrites.history.entries import Write
 from lastrites.kube.api import Api, Refused
 from lastrites.kube.connection import load_kubeconfig
@@ -18,7 +19,7 @@ from lastrites.proxy.bodies import Summary, patched_fields, summarize
 from lastrites.proxy.requests import parse
 
 PROTOBUF = {"Accept": "application/vnd.kubernetes.protobuf"}
-SUBJECT = Controller("subject")
+SUBJECT = SimpleNamespace(name="subject")
 
 words = st.from_regex(r"[a-z][a-z0-9]{0,8}", fullmatch=True).filter(
     lambda word: word not in ("watch", "namespaces")

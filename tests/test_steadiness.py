@@ -95,7 +95,7 @@ def test_strangers_are_kept_out(run, sandbox):
     }
     assert set(listening(None)) == {"127.0.0.1"}
 
-    workspace = run.environment.workspace.path
+    workspace = run.clusters.environment.workspace.path
     keys = [each for each in workspace.rglob("*") if each.suffix in (".key", ".csv", ".kubeconfig")]
     assert len(keys) >= 4
     assert stat.S_IMODE(workspace.stat().st_mode) == 0o700

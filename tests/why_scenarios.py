@@ -25,7 +25,7 @@ def diagnose(lastrites_run, cluster, step, tmp_path):
     """Reproduce a bug, and return its link as the command gives it, with the stuck object and its cause."""
 
     def diagnose(scenario, subject, **parameters):
-        lastrites_run.bug_was_seen_here = True
+        lastrites_run.remarks.bug_was_seen_here = True
         with pytest.raises(Symptom):
             scenario(subject, step, **parameters)
         args = ["-A", "--older-than=0", "-o=json", f"--kubeconfig={cluster.plane.kubeconfig}"]

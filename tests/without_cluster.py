@@ -7,13 +7,12 @@ import pytest
 from lastrites.host.process import Process
 from lastrites.deploy.registry import subject_fixture
 from lastrites.plugin.session import ENVIRONMENT
-from lastrites.proxy import current
-from lastrites.scenario.run import ScenarioRun
+from lastrites.scenario import run
 from lastrites.subject import KUBERNETES, Build, Choice, Subject
 
 @pytest.fixture
 def lastrites_run(request, monkeypatch):
-    monkeypatch.setattr(current, "scenario", ScenarioRun(request.config.stash[ENVIRONMENT], KUBERNETES))
+    monkeypatch.setattr(run, "_running", [run.ScenarioRun(request.config.stash[ENVIRONMENT], KUBERNETES)])
 
 def subject(name):
     declared = Subject(name, lambda choice: Build(), Choice("release", "v1.0.0"), 1, 1)

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from fakes.cloud.balancers import Balancers
 from fakes.cloud.instances import Instances
-from fakes.cloud.records import PLACE
+from fakes.cloud.records import CLOUD
 from fakes.cloud.routes import Routes
 from lastrites import Condition, Object
 from lastrites.errors import LastritesError
@@ -23,7 +23,7 @@ from lastrites.proxy.faults import Action, Fault
 from lastrites.scenario.run import ScenarioRun
 
 _FAILURE = "the cloud failed this call, as the scenario asked"
-_ROUTE_TABLE = Key(PLACE, "", "RouteTable", "", "main")
+_ROUTE_TABLE = Key(CLOUD, "", "RouteTable", "", "main")
 
 
 class _Method(NamedTuple):
@@ -115,14 +115,14 @@ class Cloud:
         if method not in self._methods:
             raise web.HTTPNotFound
         asked = await request.json()
-        call = Call(PLACE, method, _about(asked))
+        call = Call(CLOUD, method, _about(asked))
         fault = self._run.faults.catch(call)
         call.phase = "held" if fault and fault.action == "hold" else "arrived"
         self._run.history.record(call)
         goes_on = not fault or await fault.lets_through()
         reply = self._methods[method].answer(asked) if goes_on else {"error": _FAILURE}
         phase = "failed" if "error" in reply else "answered"
-        self._run.history.record(Call(PLACE, method, call.about, phase, reply.get("error", "")))
+        self._run.history.record(Call(CLOUD, method, call.about, phase, reply.get("error", "")))
         return web.json_response(reply)
 
 

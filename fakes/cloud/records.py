@@ -7,7 +7,7 @@ from lastrites.history.history import History
 from lastrites.history.tracked import Tracked
 from lastrites.kube.kinds import Json
 
-PLACE = "cloud"
+CLOUD = "cloud"
 
 
 class Records:
@@ -33,4 +33,4 @@ class Records:
             self._history.record(Revision(self._key(name), record, deleted=True))
 
     def _key(self, name: str) -> Key:
-        return Key(PLACE, "", self._kind, "", name)
+        return Key(CLOUD, "", self._kind, "", name)

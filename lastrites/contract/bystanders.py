@@ -43,7 +43,9 @@ def harm_to(operator: Operator, sibling: Sample, alone: int, *, beside: Sample) 
             for fact in each.live.facts(now)
         ]
         if facts:
-            raise run.wrong_state(f"the sibling {sibling} is unharmed by the deletion of {beside}", facts)
+            raise run.remarks.wrong_state(
+                f"the sibling {sibling} is unharmed by the deletion of {beside}", facts
+            )
 
     return check
 
@@ -56,7 +58,7 @@ def orphans_stay(operator: Operator, sample: Sample, owned: Sequence[Object]) ->
     run = operator.cluster.run
     adopted = [revision for each in owned if (revision := _adoption(sample, each))]
     if adopted:
-        raise run.wrong_state(
+        raise run.remarks.wrong_state(
             f"what {sample} has orphaned is left without that owner",
             [Fact(f"{each.key} was given its deleted owner again", each.index) for each in adopted],
         )

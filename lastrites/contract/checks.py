@@ -62,11 +62,11 @@ class DeletionContract:
 
     def test_deleted_before_its_first_reconcile(self, under_test: Operator, step: Steps) -> None:
         """An object that goes before the controller's first write has landed must leave nothing behind."""
-        run = ScenarioRun.current()
+        run = under_test.cluster.run
         run.needs_own_subject("hold the controller's first write")
 
         with step("the sample is created, and the controller's first write is slow to arrive"):
-            slow = _disturb(under_test, "hold", "the writes", _is_work_for_a_sample())
+            slow = _disturb(under_test, "hold", "the writes", _is_work_for_a_sample(run))
             sample = under_test.submit()
             if not run.waiter.until(lambda: slow.caught, timeouts.scaled(under_test.timeout_seconds)):
                 slow.release()
@@ -88,7 +88,7 @@ class DeletionContract:
 
     def test_deleted_while_the_controller_is_down(self, under_test: Operator, step: Steps) -> None:
         """A deletion that the controller did not see happen must be finished when it comes back."""
-        ScenarioRun.current().needs_own_subject(f"stop {under_test.name}")
+        under_test.cluster.run.needs_own_subject(f"stop {under_test.name}")
         sample = _ready_sample(under_test, step)
 
         with step("the controller is killed, and the sample is deleted"):
@@ -110,7 +110,7 @@ class DeletionContract:
 
     def test_deleted_while_a_foreign_finalizer_holds_it(self, under_test: Operator, step: Steps) -> None:
         """The controller must leave another's finalizer alone, and not take a held object for a new one."""
-        run, sample = ScenarioRun.current(), _ready_sample(under_test, step)
+        run, sample = under_test.cluster.run, _ready_sample(under_test, step)
         robbed = sample.gone | (sample.terminating & ~sample.has_finalizer(HOLD))
         robbed = robbed.meaning(f"{sample} has lost the finalizer {HOLD}")
 
@@ -124,13 +124,13 @@ class DeletionContract:
                 finalizing = sample.where("is being finalized", controller_finalizers)
                 run.waiter.until_true(~finalizing, timeouts.scaled(under_test.timeout_seconds))
                 under_test._settle()
-                _has_never_held(robbed)
+                _has_never_held(run, robbed)
 
             with step("it changes while it is held, and is not given a finalizer again"):
                 sample.annotate("lastrites.example/note", "changed")
                 under_test._settle(run.liveness.retry_seconds)
-                _has_never_held(robbed)
-                _has_never_held(sample.write_refused("no new finalizers can be added"))
+                _has_never_held(run, robbed)
+                _has_never_held(run, sample.write_refused("no new finalizers can be added"))
 
         with step("the other finalizer is removed"):
             sample.release()
@@ -155,7 +155,7 @@ class DeletionContract:
 
     def test_recreated_under_the_same_name(self, under_test: Operator, step: Steps) -> None:
         """A new object with an old name must be served as the old one was, and outlive its clean-up."""
-        run, patience = ScenarioRun.current(), under_test.timeout_seconds
+        run, patience = under_test.cluster.run, under_test.timeout_seconds
         old = _ready_sample(under_test, step)
         complete, needs_a_write = run.history.now, under_test._acted_on(old).holds(run.history.now)
 
@@ -207,7 +207,7 @@ class DeletionContract:
 
     def test_deleted_while_its_clean_up_fails(self, under_test: Operator, step: Steps) -> None:
         """A clean-up that fails for a time must be tried again, and the finalizer must wait for it."""
-        run = ScenarioRun.current()
+        run = under_test.cluster.run
         run.needs_own_subject("fail the controller's writes")
         sample = _ready_sample(under_test, step)
 
@@ -230,7 +230,7 @@ class DeletionContract:
 
     def test_deleted_beside_a_sibling(self, under_test: Operator, step: Steps) -> None:
         """Deleting one object must not harm another of its kind, or what was made for that."""
-        run = ScenarioRun.current()
+        run = under_test.cluster.run
 
         with step("two samples are ready"):
             began = run.waiter.clock()
@@ -302,11 +302,9 @@ def _ready_sample(operator: Operator, step: Steps) -> Sample:
         return operator.create()
 
 
-def _has_never_held(wrong: Condition) -> None:
-    """`never`, for a check that has done its own waiting."""
-    run = ScenarioRun.current()
+def _has_never_held(run: ScenarioRun, wrong: Condition) -> None:
     if (search := Scan(run.history, wrong, 0)).found():
-        raise run.wrong_state(f"at no moment: {wrong.claim}", wrong.facts(search.moment))
+        raise run.remarks.wrong_state(f"at no moment: {wrong.claim}", wrong.facts(search.moment))
 
 
 @contextmanager
@@ -334,6 +332,7 @@ def _lagging(operator: Operator) -> Iterator[None]:
 def _hold_the_collector(operator: Operator, sample: Sample) -> Fault:
     owned = {each.key for each in _owned(sample)}
     return _inject(
+        operator.cluster.run,
         "hold the garbage collector's deletes",
         "hold",
         lambda write: write.actor not in operator._actors and write.verb == "delete" and write.key in owned,
@@ -355,16 +354,22 @@ def _blocks_its_owner(dependent: Object) -> bool:
 
 def _disturb(operator: Operator, action: Action, what: str, which: Callable[[Write], bool]) -> Fault:
     description = f"{action} {what} of {operator.name}"
-    return _inject(description, action, lambda write: write.actor in operator._actors and which(write))
-
-
-def _inject(description: str, action: Action, which: Callable[[Write], bool]) -> Fault:
-    run = ScenarioRun.current()
-    fault = run.faults.inject(
-        description, action, lambda target: isinstance(target, Write) and which(target), times=None
+    return _inject(
+        operator.cluster.run,
+        description,
+        action,
+        lambda write: write.actor in operator._actors and which(write),
     )
-    run.optional_faults.add(fault)  # a check that needs its fault to fire looks for that itself
-    return fault
+
+
+def _inject(run: ScenarioRun, description: str, action: Action, which: Callable[[Write], bool]) -> Fault:
+    return run.faults.inject(
+        description,
+        action,
+        lambda target: isinstance(target, Write) and which(target),
+        times=None,
+        optional=True,
+    )
 
 
 def _is_work(write: Write) -> bool:
@@ -373,8 +378,8 @@ def _is_work(write: Write) -> bool:
     return write.verb != "watch" and write.resource != "events" and not keeps_a_lease
 
 
-def _is_work_for_a_sample() -> Callable[[Write], bool]:
+def _is_work_for_a_sample(run: ScenarioRun) -> Callable[[Write], bool]:
     """What the controller has written to before there was a sample, it may write to at any time."""
-    entries = ScenarioRun.current().history.entries[:]
+    entries = run.history.entries[:]
     known = {each.key for each in entries if isinstance(each, Write) and each.actor != SCENARIO}
     return lambda write: _is_work(write) and write.key not in known

@@ -89,7 +89,7 @@ class Ending:
         if lost:
             facts = [fact for each in lost for fact in each.live.facts(self._history.now)]
             facts += [Fact(f"{each} had been given an owner") for each in lost if owner_uids(each.latest)]
-            raise self._run.wrong_state(
+            raise self._run.remarks.wrong_state(
                 "what the sample only refers to survives it (what is its own has {name} in its name)", facts
             )
 
@@ -132,7 +132,7 @@ class Ending:
             for sample, each in late
             if each.key not in lineage.shared
         ]:
-            raise self._run.wrong_state(
+            raise self._run.remarks.wrong_state(
                 "what the garbage collector will not remove is deleted before the finalizer goes", facts
             )
 
@@ -170,13 +170,13 @@ class Ending:
             if member.namespace in ("", key.namespace)
             for each in self._history.revisions(member)
         }
-        home = self._history.revisions(Key(key.place, "", NAMESPACE.name, "", key.namespace))
+        home = self._history.revisions(Key(key.cluster, "", NAMESPACE.name, "", key.namespace))
         emptied = any(is_going(each) and _version(each) < released for each in home)
         return emptied or not owners.isdisjoint(owner_uids(revision.object))
 
     def _fail(self, expected: Condition, patience: float) -> None:
         claim = f"{expected.claim}, within {timeouts.scaled(patience):g} s"
-        raise self._run.wrong_state(claim, expected.facts(self._history.now))
+        raise self._run.remarks.wrong_state(claim, expected.facts(self._history.now))
 
 
 def _is_free(companion: Companion) -> Condition:

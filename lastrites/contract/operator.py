@@ -39,7 +39,7 @@ class Operator:
         self._installation = Installation.of(run)
         with blaming(self._manifest):
             self.kind = cluster.api.kind_of(self._manifest)
-        self.controllers = list(self._installation.controllers.values()) or [Controller(self.name)]
+        self.controllers = list(self._installation.controllers.values()) or [Controller(self.name, run)]
         self.controller = self.controllers[0]
         self._actors = {each.name for each in self.controllers}
         self._lineage = Lineage(cluster.history, self._actors)
@@ -71,8 +71,7 @@ class Operator:
         self._companions.provide(name)
         rehearse(self.cluster, self._manifest, self._named(name))
         run.liveness.canaries.append(self._sign_of_life)
-        run.explainers.append(self._causes)
-        run.conclusions.append(self._describe)
+        run.remarks.causes, run.remarks.sample = self._causes, self._describe
         self._settle()  # what it does at its start, and for the companions, is done for no sample
 
     def _named(self, name: str) -> Json:
@@ -130,7 +129,6 @@ class Operator:
         if not run.build.programs and not run.waiter.until(done, retry):
             self._watch_what_it_has_made()
         worked = run.waiter.until(done, deadline - run.waiter.clock()) or seems_ready()
-        self._describe()
         if not worked:
             raise NotReady(self._why_not_ready(sample, patience))
         self._has_served = True
@@ -156,7 +154,7 @@ class Operator:
         run = self._run
         window = window or run.liveness.quiet_seconds
         run.waiter.until(lambda: run.liveness.silence >= window, window + 2 * run.liveness.retry_seconds)
-        run.catch_up()
+        run.clusters.catch_up()
         run.history.cursor = run.history.now
 
     def _sign_of_life(self, name: str) -> Condition:
@@ -222,14 +220,13 @@ class Operator:
         self._run.history.act(Note(f"{self.name} has answered a canary"))
 
     def _causes(self) -> list[Fact]:
-        self._describe()
         return causes(self._run.history, self._actors, dict.fromkeys(each.key for each in self._samples))
 
-    def _describe(self) -> None:
+    def _describe(self) -> Json | None:
         """Say beside the verdict which sample was tested: the first to be deleted."""
         deleted = {deletion.index: each for each in self._samples if (deletion := each._deletion)}
-        if sample := deleted[min(deleted)] if deleted else next(iter(self._samples), None):
-            self._run.remarks.sample = sample._summary()
+        sample = deleted[min(deleted)] if deleted else next(iter(self._samples), None)
+        return sample._summary() if sample else None
 
     def _watch_what_it_has_made(self) -> None:
         """An installed controller does not write through the proxy, so its kinds must be searched for."""

@@ -7,7 +7,6 @@ from lastrites import timeouts
 from lastrites.history.conditions import Condition, occurred
 from lastrites.history.entries import Log, Note
 from lastrites.host.process import Process
-from lastrites.proxy import current
 from lastrites.scenario.objects import Object
 from lastrites.scenario.run import ScenarioRun
 
@@ -21,8 +20,8 @@ class Runner(Protocol):
 class Controller:
     """It may outlast a scenario. With no runner, it stands for one that is installed in the cluster."""
 
-    def __init__(self, name: str, runner: Runner | None = None) -> None:
-        self.name, self._runner = name, runner
+    def __init__(self, name: str, run: ScenarioRun, runner: Runner | None = None) -> None:
+        self.name, self.run, self._runner = name, run, runner
         self._process: Process | None = None
 
     @property
@@ -35,17 +34,17 @@ class Controller:
 
     def launch(self) -> None:
         """Join the running scenario, and start the process if need be without waiting for it."""
-        run = ScenarioRun.current()
+        run = self.run
         if self.check not in run.waiter.health_checks:
             run.waiter.health_checks.append(self.check)
         if self._runner and not self.running:
             self.kill()
             run.history.act(Note(f"started {self.name}"))
-            self._process = self._runner.spawn(lambda line: current.record(Log(self.name, line)))
+            self._process = self._runner.spawn(lambda line: self.run.history.record(Log(self.name, line)))
 
     def await_ready(self) -> None:
         if self._process:
-            run = ScenarioRun.current()
+            run = self.run
 
             def ready() -> bool:
                 run.waiter.check()
@@ -62,13 +61,13 @@ class Controller:
 
     def stop(self) -> None:
         """Kill it, as a lost Node would."""
-        run = ScenarioRun.current()
+        run = self.run
         run.needs_own_subject(f"stop {self.name}")
         self.check()
         self.kill()
         run.history.act(Note(f"stopped {self.name}"))
         # Otherwise the dead process's watches would pass for its successor's.
-        proxies = [each.plane.proxy for each in run.recorders.values()]
+        proxies = [each.plane.proxy for each in run.clusters.recorders.values()]
         run.waiter.until(
             lambda: not any(each.watched_by(self.name) for each in proxies), timeouts.scaled(timeouts.REQUEST)
         )
@@ -79,7 +78,7 @@ class Controller:
 
     def logged(self, text: str, *, about: Object | None = None, times: int = 1) -> Condition:
         """Use this only to tell one symptom from another. What the subject did is judged at the API."""
-        run = ScenarioRun.current()
+        run = self.run
         run.needs_own_subject(f"read the log of {self.name}")
         wanted = [text, *([about.name, about.namespace] if about else [])]
 

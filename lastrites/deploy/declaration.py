@@ -17,7 +17,7 @@ from lastrites.errors import BadInput
 from lastrites.host import sandbox
 from lastrites.kube.kinds import CRD, DEPLOYMENT, SECRET, Json, dig, name_and_namespace
 from lastrites.kube.manifests import read_manifests
-from lastrites.subject import Build, Choice, Program
+from lastrites.subject import Build, Choice, Program, Sandbox
 
 Words = str | Path | Sequence[str | Path]
 Command = Words | GoModule
@@ -70,7 +70,7 @@ class Declaration:
                 folder,
                 ready=self.ready,
                 deployment=deployment,
-                open_ports=self.open_ports,
+                sandbox=Sandbox(open_ports=self.open_ports),
             )
             for wanted, deployment in self._deployments(manifests).items()
         ]

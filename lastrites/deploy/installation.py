@@ -20,27 +20,35 @@ class Installation:
 
     @staticmethod
     def of(run: ScenarioRun) -> "Installation":
-        """The subject's, made if need be. Nothing runs until `start`."""
-        return run.environment.resident(lambda: closing(Installation(run)))
+        """The subject's, made if need be, and from now on this scenario's. Nothing runs until `start`."""
+        installation = run.clusters.environment.kept_for_subject(lambda: closing(Installation(run)))
+        installation.run = run
+        for program in installation._programs:
+            program.run = installation.controllers[program.program.name].run = run
+        return installation
 
     def __init__(self, run: ScenarioRun) -> None:
-        environment, self._subject = run.environment, run.subject
-        self.planes = {place: environment.plane(place) for place in environment.clusters_of(run.subject)}
-        self.started = False
+        environment, self._subject = run.clusters.environment, run.subject
+        self.planes = {
+            cluster: environment.plane(cluster) for cluster in environment.clusters_of(run.subject)
+        }
+        self.run, self.started = run, False
         self._programs = [
             (PodProgram if each.deployment else LocalProgram)(each, run, self.planes)
             for each in run.build.programs
             if each.cluster in self.planes
         ]
         self._pods = [each for each in self._programs if isinstance(each, PodProgram)]
-        self.controllers = {each.program.name: Controller(each.program.name, each) for each in self._programs}
+        self.controllers = {
+            each.program.name: Controller(each.program.name, run, each) for each in self._programs
+        }
         self._running = ExitStack()
         with ExitStack() as installed:
             self._manifests = {
-                place: installed.enter_context(
+                cluster: installed.enter_context(
                     closing(InstalledManifests(plane, run.build.manifests, self._programs))
                 )
-                for place, plane in self.planes.items()
+                for cluster, plane in self.planes.items()
             }
             for each in self._manifests.values():
                 each.install(run.redactor)
@@ -50,7 +58,7 @@ class Installation:
 
     def controller(self, name: str) -> Controller:
         """For an `installed` subject, one that cannot be stopped or read."""
-        return self.controllers.get(name) or Controller(name)
+        return self.controllers.get(name) or Controller(name, self.run)
 
     def start(
         self,
@@ -59,9 +67,9 @@ class Installation:
         flags: Sequence[str] = (),
     ) -> None:
         """Return once each program is ready. The arguments are the running scenario's additions to each."""
-        run = ScenarioRun.current()
-        for place in self.planes:
-            run.recorder(place)
+        run = self.run
+        for cluster in self.planes:
+            run.clusters.recorder(cluster)
         run.remarks.warnings += self._manifests[MAIN_CLUSTER].left_out
         run.remarks.warnings += [limit for each in self._pods for limit in each.limits]
         run.lifetime.callback(self._leave)
@@ -90,7 +98,7 @@ class Installation:
             self._running.enter_context(
                 cache.locked(f"ports/{self._subject.name}", f"running {self._subject.name}")
             )
-        if run.setup.full:
+        if run.clusters.setup.full:
             # On a starved machine, the rush of so many controllers' start can cost an operator its Lease.
             self.planes[MAIN_CLUSTER].await_builtin_controllers()
         for program in self._programs:

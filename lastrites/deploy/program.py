@@ -20,12 +20,13 @@ class LocalProgram:
 
     def __init__(self, program: Program, run: ScenarioRun, planes: Mapping[str, ControlPlane]) -> None:
         self.program, self.plane, self._planes = program, planes[program.cluster], planes
+        self.run = run  # the latest scenario's, as it may outlast one
         self.more_env: Mapping[str, str] = {}
         self.more_ports: Collection[int] = ()
         self.more_flags: Sequence[str] = ()
         self.port = free_port()
         self.user = ""  # whose permissions it has; with none, an administrator's
-        self._build, workspace = run.build, run.environment.workspace
+        self._build, workspace = run.build, run.clusters.environment.workspace
         self._tmp, self._certificates = workspace.folder("tmp"), workspace.folder("certificates")
         self.plane.authority.issue(self._certificates, self.plane.webhook_host)
         self._has_logged = threading.Event()
@@ -50,7 +51,7 @@ class LocalProgram:
 
     @property
     def watches_the_sample(self) -> bool:
-        kinds = {self.plane.api.kind_of(each).plural for each in ScenarioRun.current().build.samples[-1:]}
+        kinds = {self.plane.api.kind_of(each).plural for each in self.run.build.samples[-1:]}
         return kinds <= self.plane.proxy.watched_by(self.program.name)
 
     def _start(self, command: list[str], env: dict[str, str], on_line: Callable[[str], object]) -> Process:
@@ -81,7 +82,7 @@ class LocalProgram:
                     self.program.name, self.user
                 )
             case ["namespace"]:
-                return ScenarioRun.current().recorder(self.plane.place).namespace
+                return self.run.clusters.recorder(self.plane.name).namespace
         return {"port": self.port, "tmp": self._tmp, "certificates": self._certificates}[placeholder]
 
 

@@ -20,7 +20,7 @@ class Backend(ABC):
         """Fetch and check what is needed, before any scenario. Returns the Kubernetes version."""
 
     @abstractmethod
-    def plane(self, place: str, folder: Path) -> ControlPlane:
+    def plane(self, cluster: str, folder: Path) -> ControlPlane:
         """The control plane of the cluster with this name, not yet started."""
 
     def open(self, builds: Mapping[Subject, Build], workspace: Workspace) -> str | None:
@@ -37,9 +37,9 @@ class Backend(ABC):
     def close(self) -> None:  # noqa: B027
         """Called once every plane has been closed."""
 
-    def offers(self, place: str) -> bool:
+    def offers(self, cluster: str) -> bool:
         """Whether there can be a cluster of this name."""
         return True
 
-    def builds_in(self, place: str) -> dict[Subject, Build]:
-        return {subject: build for subject, build in self.builds.items() if place in subject.clusters}
+    def builds_in(self, cluster: str) -> dict[Subject, Build]:
+        return {subject: build for subject, build in self.builds.items() if cluster in subject.clusters}

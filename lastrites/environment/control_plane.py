@@ -43,8 +43,8 @@ class ControlPlane(ABC):
     #: Why it does not, once a subject has found that out.
     webhook_failure: LastritesError | None = None
 
-    def __init__(self, place: str, folder: Path) -> None:
-        self.place, self.folder = place, folder
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name, self.folder = name, folder
         self.crds: dict[str, Json] = {}  # those that lastrites has installed, by name
         self.setup = ClusterSetup()  # can be replaced until `start`
         self.authority = Authority()
@@ -63,11 +63,6 @@ class ControlPlane(ABC):
             self.require(Capability.CONTROL_KUBERNETES, "set the control plane's flags")
         if setup.full and not self.api.items(NODE):
             raise NotApplicable("its Pods must run, and this cluster has no Nodes")
-
-    @property
-    def sees_every_writer(self) -> bool:
-        """A released name."""
-        return self.can(Capability.SEE_EVERY_WRITE)
 
     @abstractmethod
     def start(self) -> None:
@@ -113,7 +108,7 @@ class ControlPlane(ABC):
         self.api = Api(connection)
         self._closing.callback(self.api.close)
         self.version = server_version(self.api)
-        self.proxy = Proxy(self.place, connection, self.authority, self.folder)
+        self.proxy = Proxy(self.name, connection, self.authority, self.folder)
         self._closing.callback(self.proxy.close)
 
     def install(self, manifest: Json) -> None:

@@ -35,8 +35,8 @@ class Environment:
         self._building: dict[Subject, Future[Build]] = {}
         self._planes: dict[str, tuple[ControlPlane, Future[None]]] = {}
         self._setup = ClusterSetup()  # of the main cluster
-        self._resident: Any = _VACANT
-        self._resident_of: str | None = None
+        self._kept: Any = _VACANT
+        self._kept_for: str | None = None
         self._evicting = ExitStack()
 
     def prepare(self, subjects: Iterable[Subject]) -> None:
@@ -93,13 +93,13 @@ class Environment:
 
     def receive(self, subject: Subject, setup: ClusterSetup | None = None) -> None:
         """Make ready for a scenario: nothing of another subject runs, and no control plane is broken."""
-        if subject.name != self._resident_of:
+        if subject.name != self._kept_for:
             self.evict()
-        self._resident_of = subject.name
+        self._kept_for = subject.name
         self._setup = setup or ClusterSetup.of(subject)
-        for place, (plane, started) in list(self._planes.items()):
-            if place == MAIN_CLUSTER and not plane.suits(self._setup):
-                self._discard(place)
+        for cluster, (plane, started) in list(self._planes.items()):
+            if cluster == MAIN_CLUSTER and not plane.suits(self._setup):
+                self._discard(cluster)
                 continue
             try:
                 if started.done():
@@ -107,33 +107,33 @@ class Environment:
                     plane.check()
                     plane.restore()
             except LastritesError:
-                self._discard(place)
+                self._discard(cluster)
         self.backend.admit(subject)
-        for place in self.clusters_of(subject):
-            self._launch(place)
+        for cluster in self.clusters_of(subject):
+            self._launch(cluster)
 
     def expect(self, subject: Subject) -> None:
         """Its scenarios come next, so its control planes may as well start during this one's waits."""
-        for place in self.clusters_of(subject):
-            self._launch(place)
+        for cluster in self.clusters_of(subject):
+            self._launch(cluster)
 
-    def plane(self, place: str = MAIN_CLUSTER) -> ControlPlane:
-        if not self.backend.offers(place):
-            raise NotApplicable(f"it needs another cluster: give --cluster-kubeconfig {place}=FILE")
-        self._launch(place)
-        plane, started = self._planes[place]
+    def plane(self, cluster: str = MAIN_CLUSTER) -> ControlPlane:
+        if not self.backend.offers(cluster):
+            raise NotApplicable(f"it needs another cluster: give --cluster-kubeconfig {cluster}=FILE")
+        self._launch(cluster)
+        plane, started = self._planes[cluster]
         started.result()
         return plane
 
-    def resident(self, start: Callable[[], AbstractContextManager[T]]) -> T:
+    def kept_for_subject(self, start: Callable[[], AbstractContextManager[T]]) -> T:
         """Something slow to start, kept until a scenario about another subject comes."""
-        if self._resident is _VACANT:
-            self._resident = self._evicting.enter_context(start())
-        found: T = self._resident
+        if self._kept is _VACANT:
+            self._kept = self._evicting.enter_context(start())
+        found: T = self._kept
         return found
 
     def evict(self) -> None:
-        self._resident = _VACANT
+        self._kept = _VACANT
         self._evicting.close()
 
     def close(self) -> None:
@@ -148,9 +148,9 @@ class Environment:
         """Those that it asks for and that this run can have."""
         return list(filter(self.backend.offers, subject.clusters))
 
-    def _discard(self, place: str) -> None:
+    def _discard(self, cluster: str) -> None:
         self.evict()
-        plane, started = self._planes.pop(place)
+        plane, started = self._planes.pop(cluster)
         wait([started])
         plane.close()
 
@@ -162,14 +162,14 @@ class Environment:
         build, extra = subject.obtain(self.choice(subject)), self.settings.flags.get(subject.name, ())
         return replace(build, flags=(*build.flags, *extra))
 
-    def _launch(self, place: str) -> None:
-        if place in self._planes:
+    def _launch(self, cluster: str) -> None:
+        if cluster in self._planes:
             return
-        plane = self.backend.plane(place, self.workspace.folder(place))
-        if place == MAIN_CLUSTER:
+        plane = self.backend.plane(cluster, self.workspace.folder(cluster))
+        if cluster == MAIN_CLUSTER:
             plane.setup = self._setup
         started: Future[None] = Future()
-        self._planes[place] = plane, started
+        self._planes[cluster] = plane, started
 
         def start() -> None:
             try:
@@ -177,4 +177,4 @@ class Environment:
             except BaseException as error:
                 started.set_exception(error)
 
-        threading.Thread(target=start, name=f"start {place}", daemon=True).start()
+        threading.Thread(target=start, name=f"start {cluster}", daemon=True).start()

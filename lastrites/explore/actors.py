@@ -41,7 +41,7 @@ def restart_subject(run: ScenarioRun) -> None:
 
 
 def handle(run: ScenarioRun, revision: Revision) -> Object:
-    return Object.at(Cluster(run, revision.key.place), revision)
+    return Object.at(Cluster(run, revision.key.cluster), revision)
 
 
 def workload_writes(run: ScenarioRun, *verbs: str) -> list[Write]:
@@ -59,12 +59,12 @@ def made_by_workload(run: ScenarioRun, *, canaries: bool = False) -> list[Object
 def deleted_by_workload(run: ScenarioRun) -> Deletes:
     deletes = (each for each in workload_writes(run, "delete") if not each.canary)
     return [
-        list(it) for it in dict.fromkeys((it.place, it.resource, general(run, it.name)) for it in deletes)
+        list(it) for it in dict.fromkeys((it.cluster, it.resource, general(run, it.name)) for it in deletes)
     ]
 
 
 def yet_to_delete(run: ScenarioRun, deletes: Deletes) -> list[Object]:
     named = set(map(tuple, deletes))
     return [
-        it for it in made_by_workload(run) if (it.key.place, it.kind.plural, general(run, it.name)) in named
+        it for it in made_by_workload(run) if (it.key.cluster, it.kind.plural, general(run, it.name)) in named
     ]

@@ -7,11 +7,11 @@ from lastrites.history.entries import Revision
 from lastrites.history.history import History
 
 
-def moments(history: History, place: str, kind: str, moment: str) -> list[Revision]:
+def moments(history: History, cluster: str, kind: str, moment: str) -> list[Revision]:
     """In order: each object's first revision as `terminating`, or its last before a change of `spec`."""
     found = []
     for last in history.latest():
-        if (last.key.place, last.key.kind) == (place, kind) and takes_part(last):
+        if (last.key.cluster, last.key.kind) == (cluster, kind) and takes_part(last):
             for before, after in pairwise(history.revisions(last.key)):
                 if before.deleted or after.deleted or is_terminating(before):
                     continue

@@ -115,7 +115,7 @@ def harm(
 def _deletion_by_subject(run: ScenarioRun, lost: Revision, since: int) -> Entry | None:
     def did_it(entry: Entry) -> bool:
         if isinstance(entry, Call):  # only the subject calls a fake
-            return entry.place == lost.key.place and entry.index < lost.index
+            return entry.server == lost.key.cluster and entry.index < lost.index
         if not isinstance(entry, Write) or entry.refused or entry.actor not in actors:
             return False
         named = entry.key._replace(name=lost.key.name) if entry.verb == "deletecollection" else entry.key
@@ -147,7 +147,7 @@ def open_refusals(run: ScenarioRun) -> list[list[Write]]:
     runs: dict[tuple[str, ...], list[Write]] = defaultdict(list)
     for write in run.history.entries:
         if isinstance(write, Write) and write.actor in actors and not write.fault and not write.canary:
-            target = (write.place, write.verb, write.resource, write.subresource, write.name, write.fields)
+            target = (write.cluster, write.verb, write.resource, write.subresource, write.name, write.fields)
             if not write.refused:
                 runs.pop(target, None)
             elif write.code not in ROUTINE_REFUSALS and write.resource != "events":

@@ -80,7 +80,7 @@ def lot(plan: Plan, seed: int = 0) -> int:
 def point_of(write: Write, step: str) -> PlannedFault:
     """A fault at the first write of the step that is like this one."""
     target = (write.method, write.resource, write.subresource, write.fields)
-    return PlannedFault("fail", step, *target, 1, write.actor, write.place)
+    return PlannedFault("fail", step, *target, 1, write.actor, write.cluster)
 
 
 def _entries(run: ScenarioRun, span: range) -> list[Entry]:
@@ -124,14 +124,16 @@ def _effect(revisions: list[Revision], write: Write) -> Effect:
 
 def _watches(run: ScenarioRun) -> Iterator[tuple[str, str, Kind]]:
     """Which controller watches which recorded kind, and in which cluster."""
-    for (place, recorder), actor in product(run.recorders.items(), controllers(run)):
+    for (place, recorder), actor in product(run.clusters.recorders.items(), controllers(run)):
         watched = recorder.plane.proxy.watched_by(actor)
         yield from ((actor, place, kind) for kind in recorder.kinds if kind.plural in watched)
 
 
 def _at_watches(run: ScenarioRun, step: str, entries: list[Entry]) -> Iterator[PlannedFault]:
     changed = {
-        (each.key.place, each.key.kind) for each in entries if isinstance(each, Revision) and takes_part(each)
+        (each.key.cluster, each.key.kind)
+        for each in entries
+        if isinstance(each, Revision) and takes_part(each)
     }
     for actor, place, kind in _watches(run):
         if (place, kind.name) in changed:
@@ -167,18 +169,20 @@ def _at_calls(step: str, entries: list[Entry]) -> Iterator[PlannedFault]:
     made: set[tuple[str, Key]] = set()
     for call in entries:
         # A simulator's step is no call of the subject's: when a Pod fails, the outcome rightly differs.
-        if isinstance(call, Call) and call.phase == "arrived" and call.place not in SIMULATORS:
+        if isinstance(call, Call) and call.phase == "arrived" and call.server not in SIMULATORS:
             seen[call.method] += 1
             if (call.method, call.about) not in made:
                 made.add((call.method, call.about))
                 for kind in ON_CALLS:
-                    yield PlannedFault(kind, step, call.method, nth=seen[call.method], place=call.place)
+                    yield PlannedFault(kind, step, call.method, nth=seen[call.method], place=call.server)
 
 
 def _at_objects(run: ScenarioRun, steps: dict[str, range]) -> Iterator[PlannedFault]:
     """Each object is struck once, when the most is at stake: after the step that leaves the most objects."""
     history, spared = run.history, _made_by_the_cluster(run)
-    ever = [each for each in history.latest() if takes_part(each) and each.key.place in run.recorders]
+    ever = [
+        each for each in history.latest() if takes_part(each) and each.key.cluster in run.clusters.recorders
+    ]
     alive: dict[str, list[Revision]] = defaultdict(list)
     for (step, span), last in product(steps.items(), ever):
         if (then := history.revision_at(last.key, span.stop)) and is_live(then) and last.key not in spared:
@@ -186,7 +190,7 @@ def _at_objects(run: ScenarioRun, steps: dict[str, range]) -> Iterator[PlannedFa
     struck: set[tuple[str, ...]] = set()
     for step in sorted(alive, key=lambda step: -len(alive[step])):
         for last in alive[step]:
-            place, kind, name = last.key.place, last.key.kind, general(run, last.key.name)
+            place, kind, name = last.key.cluster, last.key.kind, general(run, last.key.name)
             # node-1 and node-2 play the same part.
             if (role := (place, kind, re.sub(r"\d+", "", name))) not in struck:
                 struck.add(role)
@@ -197,7 +201,7 @@ def _at_objects(run: ScenarioRun, steps: dict[str, range]) -> Iterator[PlannedFa
 
 def _made_by_the_cluster(run: ScenarioRun) -> set[Key]:
     """A fault on a Deployment's Pods would test Kubernetes, and not the subject."""
-    builtin = {actor for each in run.recorders.values() for actor in each.plane.builtin_actors}
+    builtin = {actor for each in run.clusters.recorders.values() for actor in each.plane.builtin_actors}
     others = builtin - set(controllers(run))
     creates = (each for each in run.history.entries if isinstance(each, Write) and each.verb == "create")
     return {each.key for each in creates if each.actor in others and not each.subresource}

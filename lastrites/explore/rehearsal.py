@@ -42,7 +42,7 @@ class Rehearsal(StepByStep):
 
     def end(self, step: str) -> None:
         run = self.run
-        run.settle(canary=False)
+        run.liveness.settle(canary=False)
         if step != END:
             self._await_stable_state()
         state = observe(run)
@@ -51,7 +51,7 @@ class Rehearsal(StepByStep):
             if not self._states:
                 let_time_pass(run.subject.retry_seconds, "as long as a fault may delay things")
             restart_subject(run)
-            run.settle()
+            run.liveness.settle()
             self._unreliable |= set(filter(None, map(status_part, _changed(state, observe(run)))))
         self._states[step] = state | self.losses.as_state()
 
@@ -64,7 +64,7 @@ class Rehearsal(StepByStep):
             lambda: run.history.quiet_seconds >= window and not self._deletion_is_under_way(),
             window + timeouts.scaled(run.subject.timeout_seconds),
         )
-        run.settle(canary=False)
+        run.liveness.settle(canary=False)
         if observe(run) != before:
             self._lateness = max(self._lateness, time.monotonic() - run.history.quiet_seconds - began)
 

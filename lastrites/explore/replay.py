@@ -9,7 +9,7 @@ from lastrites.errors import BadInput
 from lastrites.explore.plan import Plan, PlannedFault
 from lastrites.explore.state import Reference, State
 from lastrites.explore.trial import Trial
-from lastrites.scenario.run import ScenarioRun
+from lastrites.scenario.run import running
 
 __all__ = ["Plan", "PlannedFault", "plugins_of", "replay"]
 
@@ -21,7 +21,7 @@ def replay(
     ends_by_deleting: Sequence[Sequence[str]] = (),
 ) -> None:
     """Run the workload with the plan's faults. `expect` says what must hold after which step."""
-    Trial(ScenarioRun.current(), fault or Plan(), Reference(expect or {}), ends_by_deleting).perform(workload)
+    Trial(running(), fault or Plan(), Reference(expect or {}), ends_by_deleting).perform(workload)
 
 
 def plugins_of(project: str | None = None, *conftests: str) -> list[str]:

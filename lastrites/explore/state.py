@@ -52,7 +52,7 @@ def present(run: ScenarioRun) -> list[Revision]:
 
 def group_of(revision: Revision) -> str:
     """Generated names differ from run to run, so objects are compared a kind at a time."""
-    return revision.key.kind + ("" if revision.key.place == MAIN_CLUSTER else f" ({revision.key.place})")
+    return revision.key.kind + ("" if revision.key.cluster == MAIN_CLUSTER else f" ({revision.key.cluster})")
 
 
 def general(run: ScenarioRun, text: str) -> str:

@@ -44,7 +44,7 @@ class Trial(StepByStep):
         waiter = self.run.waiter
         if patient:
             waiter.patience = max(PATIENCE * waiter.patience, self.run.subject.timeout_seconds)
-            if self.run.setup.full:
+            if self.run.clusters.setup.full:
                 waiter.patience = max(waiter.patience, _SLOWEST_TIMER_OF_A_FULL_CLUSTER)
         waiter.while_waiting = lambda: any(each.advance() for each in self._injectors)
         try:
@@ -102,7 +102,7 @@ class Trial(StepByStep):
         except Unsettled as unsettled:
             return oracles.panic(run) or oracles.refused_again(run) or oracles.unsettled(run, str(unsettled))
         except Crashed as crash:
-            for recorder in run.recorders.values():
+            for recorder in run.clusters.recorders.values():
                 recorder.plane.check()  # that would be our trouble, not the subject's
             return oracles.crashed(str(crash))
 
@@ -135,7 +135,7 @@ class Trial(StepByStep):
 
     def _await_quiet(self) -> None:
         with suppress(Unsettled):  # it may rightly keep asking for what the fault has taken
-            self.run.settle(canary=False)
+            self.run.liveness.settle(canary=False)
 
     def _judge(self, step: str, matters: Callable[[Difference], bool] = lambda each: True) -> None:
         run, injectors = self.run, self._injectors
@@ -152,7 +152,7 @@ class Trial(StepByStep):
         unsettled, left = None, []
         if not run.waiter.until(converged, timeouts.scaled(run.waiter.patience)):
             try:
-                run.settle()
+                run.liveness.settle()
             except Unsettled as error:
                 unsettled = error  # what is wrong with the objects says more, and may well be the cause
             left = differences(run.history.now)

@@ -9,16 +9,25 @@ from lastrites.names import MAIN_CLUSTER, is_scenario_namespace
 
 # Losing a race for an object is how optimistic concurrency works, and every controller meets these.
 ROUTINE_REFUSALS = (404, 409)
+# What format 1 of the evidence calls an entry's cluster or server.
+STORED_CLUSTER = "place"
 
 
 class Key(NamedTuple):
-    """An object's identity. `place` names its cluster, or a fake such as `cloud`."""
+    """An object's identity. One that is outside Kubernetes has its server's name for a cluster."""
 
-    place: str
+    cluster: str
     group: str
     kind: str
     namespace: str
     name: str
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "Key":
+        return cls(stored[STORED_CLUSTER], *(stored[name] for name in cls._fields[1:]))
+
+    def as_json(self) -> Json:
+        return dict(zip((STORED_CLUSTER, *self._fields[1:]), self, strict=True))
 
     @property
     def is_event(self) -> bool:
@@ -31,7 +40,7 @@ class Key(NamedTuple):
     def __str__(self) -> str:
         elsewhere = self.namespace and not is_scenario_namespace(self.namespace)
         name = f"{self.namespace}/{self.name}" if elsewhere else self.name
-        return f"{self.kind} {name}" + ("" if self.place == MAIN_CLUSTER else f" ({self.place})")
+        return f"{self.kind} {name}" + ("" if self.cluster == MAIN_CLUSTER else f" ({self.cluster})")
 
 
 @dataclass
@@ -95,7 +104,7 @@ class Revision(Entry):
 class Write(Entry):
     """An API request that changes something, recorded when it has been answered."""
 
-    place: str
+    cluster: str
     actor: str
     method: str
     verb: str
@@ -117,7 +126,7 @@ class Write(Entry):
 
     @property
     def key(self) -> Key:
-        return Key(self.place, self.group, self.kind or self.resource, self.namespace, self.name)
+        return Key(self.cluster, self.group, self.kind or self.resource, self.namespace, self.name)
 
     @property
     def renews_a_lease(self) -> bool:
@@ -142,12 +151,12 @@ class Write(Entry):
 class Call(Entry):
     """A call to a fake, recorded twice: as `arrived` or `held`, then `answered` or `failed`."""
 
-    place: str
+    server: str
     method: str
     about: Key
     phase: str = "arrived"
     detail: str = ""
 
     def __str__(self) -> str:
-        said = f"{self.place}: {self.method} for {self.about} {self.phase}"
+        said = f"{self.server}: {self.method} for {self.about} {self.phase}"
         return said + (f" ({self.detail})" if self.detail else "")

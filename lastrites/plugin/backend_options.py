@@ -10,9 +10,8 @@ from typing import Any
 
 import pytest
 
-from lastrites import released
 from lastrites.errors import BadInput
-from lastrites.names import MAIN_CLUSTER
+from lastrites.names import KUBECONFIG_FLAGS, MAIN_CLUSTER
 from lastrites.options import SHARED_OPTIONS, Option, pairs
 from lastrites.settings import KindSettings, Settings
 
@@ -35,10 +34,10 @@ def with_backend_options(settings: Settings, config: pytest.Config) -> Settings:
             raise BadInput(f"{name}: there is no file {text!r}")
         return path
 
-    flags = {"--kubeconfig": MAIN_CLUSTER, **released.KUBECONFIG_FLAGS}
-    kubeconfigs = {place: file(flag, given[flag]) for flag, place in flags.items() if flag in given}
-    for place, text in pairs("--cluster-kubeconfig", given.get("--cluster-kubeconfig", [])):
-        kubeconfigs[place] = file("--cluster-kubeconfig", text)
+    flags = {"--kubeconfig": MAIN_CLUSTER, **KUBECONFIG_FLAGS}
+    kubeconfigs = {cluster: file(flag, given[flag]) for flag, cluster in flags.items() if flag in given}
+    for cluster, text in pairs("--cluster-kubeconfig", given.get("--cluster-kubeconfig", [])):
+        kubeconfigs[cluster] = file("--cluster-kubeconfig", text)
 
     def program(name: str) -> Path | None:
         if name not in given:

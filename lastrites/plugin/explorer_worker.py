@@ -27,7 +27,7 @@ from lastrites.kube.kinds import Json
 from lastrites.plugin.fixtures import RUN
 from lastrites.plugin.options import SETTINGS
 from lastrites.plugin.session import ENVIRONMENT, OBSTACLE
-from lastrites.plugin.verdicts import RESULT
+from lastrites.plugin.verdicts import EVIDENCE_OF_SUCCESS, RESULT
 from lastrites.results.scenarios import scenario_of
 
 
@@ -83,7 +83,7 @@ class Worker:
 
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool:
         run, job, call = pyfuncitem.stash[RUN], self._job, self._call_of(pyfuncitem)
-        run.evidence_of_success = False
+        pyfuncitem.stash[EVIDENCE_OF_SUCCESS] = False
         if "pace" in job:
             self._reply = Rehearsal(run, job["pace"]).perform(call) | {"source": _source(pyfuncitem, call)}
             self._reply["unreliable"] += _declared(pyfuncitem, "unreliable")

@@ -27,7 +27,8 @@ def lastrites_run(request: pytest.FixtureRequest) -> Iterator[ScenarioRun]:
     seen = scenario.bug is not None and scenario.bug.was_seen_on(environment.identify(scenario.subject))
     setup = setup_of(request.node, scenario.subject)
     setup.admit_version(environment.kubernetes)
-    with ScenarioRun(environment, scenario.subject, bug_was_seen_here=seen, setup=setup) as run:
+    with ScenarioRun(environment, scenario.subject, setup) as run:
+        run.remarks.bug_was_seen_here = seen
         request.node.stash[RUN] = run
         if setup.full:
             environment.plane().admit_setup(setup)
@@ -65,12 +66,6 @@ def storage(lastrites_full_cluster: None, cluster: Cluster) -> Storage:
 def step(lastrites_run: ScenarioRun) -> Steps:
     """`with step("what is true by the end of it"):` names a part of the scenario."""
     return lastrites_run.steps
-
-
-@pytest.fixture
-def lastrites_stage(lastrites_run: ScenarioRun) -> ScenarioRun:
-    """A released name."""
-    return lastrites_run
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import pytest
 
 from lastrites.environment.setup import ClusterSetup
 from lastrites.errors import LastritesError
+from lastrites.plugin.fixtures import RUN
 from lastrites.results.scenarios import scenario_of, setup_of
-from lastrites.scenario.absentees import explain_absence
+from lastrites.scenario.missing_controllers import explain_absence
 from lastrites.scenario.outcomes import WrongState
-from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import Subject
 
 
@@ -31,14 +31,14 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 def _group_by_setup(items: list[pytest.Item]) -> None:
-    """A change of set-up costs a new control plane. Only scenarios of one subject trade places."""
-    places: dict[Subject, list[int]] = defaultdict(list)
+    """A change of set-up costs a new control plane. Only scenarios of one subject are reordered."""
+    positions: dict[Subject, list[int]] = defaultdict(list)
     for at, item in enumerate(items):
         if scenario := scenario_of(item):
-            places[scenario.subject].append(at)
-    for subject, its_places in places.items():
-        ordered = sorted((items[at] for at in its_places), key=lambda item: _rank(item, subject))
-        for at, item in zip(its_places, ordered, strict=True):
+            positions[scenario.subject].append(at)
+    for subject, its_positions in positions.items():
+        ordered = sorted((items[at] for at in its_positions), key=lambda item: _rank(item, subject))
+        for at, item in zip(its_positions, ordered, strict=True):
             items[at] = item
 
 
@@ -52,11 +52,10 @@ def _rank(item: pytest.Item, subject: Subject) -> tuple[object, ...]:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
-    if not scenario_of(pyfuncitem):
+    if not (run := pyfuncitem.stash.get(RUN, None)):
         return (yield)
-    run = ScenarioRun.current()
-    if run.setup.full:
-        run.environment.plane().await_builtin_controllers()
+    if run.clusters.setup.full:
+        run.clusters.environment.plane().await_builtin_controllers()
     try:
         return (yield)
     except WrongState as wrong:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from lastrites import released
+from lastrites.names import KUBECONFIG_FLAGS
 
-_TAKE_A_PATH = ("--results", "--kubernetes", *released.KUBECONFIG_FLAGS)
+_TAKE_A_PATH = ("--results", "--kubernetes", *KUBECONFIG_FLAGS)
 _SET_UP_FILES = ("conftest.py", "pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 _AGAIN_WITH = pytest.StashKey[list[str]]()
 

@@ -75,11 +75,11 @@ class Pauses:
 
     def _hold(self, row: Result, run: ScenarioRun) -> None:
         try:
-            for recorder in run.recorders.values():
+            for recorder in run.clusters.recorders.values():
                 recorder.plane.check()
         except LastritesError:
             return  # there is no cluster left to look at
-        if not run.recorders:
+        if not run.clusters.recorders:
             return
         lines = [f"Holding {row.scenario}: {row.verdict}, with {row.subject}"]
         lines += [f"  {line}" for line in row.explanation]

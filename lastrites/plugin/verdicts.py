@@ -21,10 +21,12 @@ from lastrites.results.timeline.saving import save_evidence
 from lastrites.results.verdict import Outcome, judge
 from lastrites.scenario.outcomes import Symptom, WrongState
 from lastrites.scenario.run import ScenarioRun
+from lastrites.scenario.vacuity import conclude
 from lastrites.text import printable
 from lastrites.why.scenario import explain_scenario
 
 RESULT = pytest.StashKey[Result]()
+EVIDENCE_OF_SUCCESS = pytest.StashKey[bool]()
 _EARLIER = pytest.StashKey[list[Result]]()
 _NOT_JUDGED = (NotApplicable, pytest.skip.Exception, pytest.xfail.Exception)
 _SECONDS = pytest.StashKey[float]()
@@ -40,14 +42,14 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     except Exception:
         run.waiter.check()  # a death is the cause of whatever else went wrong
         raise
-    run.conclude()
+    conclude(run)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> None:
     run = pyfuncitem.stash.get(RUN, None)
-    if run and run.recorders and run.subject.builtin_controllers != "none":
-        run.environment.plane().await_builtin_controllers()
+    if run and run.clusters.recorders and run.subject.builtin_controllers != "none":
+        run.clusters.environment.plane().await_builtin_controllers()
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -134,7 +136,7 @@ def _result(
     verdict = judge(outcome, scenario.bug, environment.identify(scenario.subject))
     result = begin_result(environment, scenario).replace(outcome=outcome, verdict=verdict)
     if run:
-        sample = run.remarks.sample and TestedSample.from_json(run.remarks.sample)
+        sample = (tested := run.remarks.sample()) and TestedSample.from_json(tested)
         result = result.replace(sample=sample or None, warnings=[redact(it) for it in run.remarks.warnings])
     if error and run and call.when == "call" and outcome != "inapplicable":
         result = result.replace(step=redact(run.steps.title))
@@ -154,7 +156,8 @@ def _result(
         before = item.stash[RESULT]
         message = f"clean-up failed after the verdict {before.verdict}: {result.message}"
         return result.replace(message=message, evidence=before.evidence)
-    return _with_evidence(result, run, error) if run and (error or run.evidence_of_success) else result
+    wanted = error or item.stash.get(EVIDENCE_OF_SUCCESS, True)
+    return _with_evidence(result, run, error) if run and wanted else result
 
 
 def _outcome(error: BaseException | None, when: str) -> Outcome:
@@ -187,13 +190,15 @@ def _message(raised: pytest.ExceptionInfo[BaseException], item: pytest.Item) -> 
 def _with_evidence(result: Result, run: ScenarioRun, error: BaseException | None) -> Result:
     if result.outcome in ("wrong", "symptom"):
         with contextlib.suppress(LastritesError):
-            run.catch_up()
+            run.clusters.catch_up()
         result = result.replace(why=_why(run))
     facts = error.found if isinstance(error, WrongState) else []
     folder = f"evidence/{distinct_name(result.subject.name)}/{distinct_name(result.scenario)}"
     try:
         witnesses = [fact.index for fact in facts if fact.index is not None]
-        save_evidence(run.environment.settings.results / folder, run.history, run.redactor, witnesses)
+        save_evidence(
+            run.clusters.environment.settings.results / folder, run.history, run.redactor, witnesses
+        )
     except LastritesError as failure:
         return result.replace(verdict="error", outcome="broken", message=f"the evidence was lost: {failure}")
     return result.replace(evidence=folder)

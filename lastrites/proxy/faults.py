@@ -26,6 +26,7 @@ class Fault:
     times: int | None  # None catches every match until the fault is lifted
     crash: Callable[[str], None]  # kills the actor of this name
     since: int
+    optional: bool = False  # a correct subject may never meet it
     caught: list[Target] = field(default_factory=list)
     _signs: list[Entry] = field(default_factory=list)  # the entries by which the history shows each catch
     _matched: int = 0
@@ -118,7 +119,8 @@ class Faults:
     def holding(self) -> bool:
         """Whether a controller is waiting for us. A held step of a simulator keeps none waiting."""
         holds = (each for each in self.injected if each.action.startswith("hold") and not each.lifted)
-        return any(target.place not in SIMULATORS for each in holds for target in each.caught[:1])
+        caught = (target for each in holds for target in each.caught[:1])
+        return any(isinstance(each, Write) or each.server not in SIMULATORS for each in caught)
 
     def inject(
         self,
@@ -129,8 +131,11 @@ class Faults:
         nth: int = 1,
         times: int | None = 1,
         crash: Callable[[str], None] = lambda actor: None,
+        optional: bool = False,
     ) -> Fault:
-        fault = Fault(self._history, description, action, matches, nth, times, crash, self._history.now)
+        fault = Fault(
+            self._history, description, action, matches, nth, times, crash, self._history.now, optional
+        )
         self.injected.append(fault)
         self._history.act(Note(f"set a fault: {description}"))
         return fault

@@ -28,12 +28,12 @@ class Request:
         stores_nothing = self.dry_run or self.api_version.startswith(_REVIEWS) or self.subresource == "token"
         return self.method in _VERBS and not stores_nothing
 
-    def as_write(self, place: str, actor: str, body: bytes) -> Write:
+    def as_write(self, cluster: str, actor: str, body: bytes) -> Write:
         sent = summarize(body if self.verb == "create" and not self.name else b"")
         name = self.name or sent.name or sent.generate_name
         fields = patched_fields(body) if self.verb == "patch" else ""
         target = (self.api_version, self.resource, self.subresource, self.namespace, name)
-        return Write(place, actor, self.method, self.verb, *target, fields)
+        return Write(cluster, actor, self.method, self.verb, *target, fields)
 
 
 def parse(method: str, url: str) -> Request | None:

@@ -15,7 +15,7 @@ from lastrites.host.files import write_private
 from lastrites.host.keys import Authority, new_token
 from lastrites.host.server import Server, bearer_token
 from lastrites.kube.connection import Connection, kubeconfig_text, token_connection
-from lastrites.proxy import current
+from lastrites.proxy.observer import Observer
 from lastrites.proxy.requests import Request, answer, parse
 from lastrites.proxy.stale_reads import StaleReads
 from lastrites.proxy.upstream import Upstream, passed_on
@@ -35,10 +35,11 @@ def service_account_user(namespace: str, name: str) -> str:
 
 
 class Proxy:
-    def __init__(self, place: str, upstream: Connection, authority: Authority, folder: Path) -> None:
+    def __init__(self, cluster: str, upstream: Connection, authority: Authority, folder: Path) -> None:
+        self.observer: Observer | None = None
         self.fence: Callable[[Write], bool] | None = None  # true of a write that must not be forwarded
         self.stale_reads: dict[tuple[str, str], StaleReads] = {}  # by actor and resource
-        self._place, self._upstream, self._authority = place, Upstream(upstream), authority
+        self._cluster, self._upstream, self._authority = cluster, Upstream(upstream), authority
         self._folder = folder
         self._callers: dict[str, Caller] = {}  # by token
         self._watches: Counter[tuple[str, str]] = Counter()
@@ -82,7 +83,7 @@ class Proxy:
         try:
             if request and request.is_write:
                 # A subject that dies now cancels this handler, but its write must still be recorded.
-                write = request.as_write(self._place, caller.actor, body)
+                write = request.as_write(self._cluster, caller.actor, body)
                 return await asyncio.shield(self._write(incoming, body, caller, write))
             return await self._relay(incoming, body, caller, request)
         except aiohttp.ClientError as error:
@@ -91,7 +92,7 @@ class Proxy:
     async def _write(
         self, incoming: web.BaseRequest, body: bytes, caller: Caller, write: Write
     ) -> web.Response:
-        observer = current.observer_of(self)
+        observer = self.observer
 
         def record() -> None:
             if observer:
@@ -130,7 +131,7 @@ class Proxy:
         async with await self._upstream.forward(asked, body, caller.user) as reply:
             if request and request.verb == "watch" and reply.status == 200:
                 return await self._relay_watch(
-                    incoming, reply, request.as_write(self._place, caller.actor, b"")
+                    incoming, reply, request.as_write(self._cluster, caller.actor, b"")
                 )
             content = await reply.read()
         if request and request.subresource == "token" and reply.ok and (token := _JWT.search(content)):
@@ -147,7 +148,7 @@ class Proxy:
         self._watches[watch.actor, watch.resource] += 1
         try:
             async for piece in reply.content.iter_any():
-                observer = current.observer_of(self)
+                observer = self.observer
                 if observer and (fault := observer.intercept(watch)) and not await fault.lets_through():
                     break  # its client watches again from where it was
                 await outgoing.write(piece)

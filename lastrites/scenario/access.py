@@ -14,9 +14,9 @@ Test = Callable[[Json], object]
 
 
 class ClusterAccess:
-    def __init__(self, run: ScenarioRun, place: str = MAIN_CLUSTER) -> None:
+    def __init__(self, run: ScenarioRun, name: str = MAIN_CLUSTER) -> None:
         self.run, self.history, self.redactor = run, run.history, run.redactor
-        self.recorder = run.recorder(place)
+        self.recorder = run.clusters.recorder(name)
         self.plane, self.namespace = self.recorder.plane, self.recorder.namespace
         # A subject that a fault has crashed takes its webhooks with it, until the fault restarts it.
         self.api = self.plane.api.acting_as(

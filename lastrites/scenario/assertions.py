@@ -7,7 +7,7 @@ from lastrites import timeouts
 from lastrites.history.conditions import Condition, Scan, require_conditions
 from lastrites.history.entries import Note
 from lastrites.scenario.outcomes import Symptom
-from lastrites.scenario.run import ScenarioRun
+from lastrites.scenario.run import ScenarioRun, running
 
 
 def eventually(
@@ -21,7 +21,7 @@ def eventually(
     require_conditions(expected, expected if symptom is None else symptom)
     if seconds is not None:
         _require_seconds(seconds)
-    run = ScenarioRun.current()
+    run = running()
     with run.history.claims.asserting():
         _await(run, expected, symptom, seconds)
 
@@ -39,8 +39,8 @@ def _await(run: ScenarioRun, expected: Condition, symptom: Condition | None, sec
         and not search.found()
     ):
         assert symptom is not None
-        run.settle()
-        if not run.bug_was_seen_here:
+        run.liveness.settle()
+        if not run.remarks.bug_was_seen_here:
             granted = deadline - run.waiter.clock() if seconds else 0
             recovery = max(2 * run.liveness.retry_seconds, granted)
             run.waiter.until(lambda: search.found() or not shows(), recovery)
@@ -50,14 +50,14 @@ def _await(run: ScenarioRun, expected: Condition, symptom: Condition | None, sec
     if not search.found():
         run.liveness.prove()
     if not search.found():
-        raise run.wrong_state(f"{expected.claim}, within {patience:g} s", expected.facts(history.now))
+        raise run.remarks.wrong_state(f"{expected.claim}, within {patience:g} s", expected.facts(history.now))
     run.history.cursor = search.moment
 
 
 def never(wrong: Condition, *, symptom: Condition | None = None) -> None:
     """Let the subject settle, then assert that `wrong` has held at no moment of the scenario so far."""
     require_conditions(wrong, wrong if symptom is None else symptom)
-    run = ScenarioRun.current()
+    run = running()
     with run.history.claims.asserting():
         _refute(run, wrong, symptom)
 
@@ -65,7 +65,7 @@ def never(wrong: Condition, *, symptom: Condition | None = None) -> None:
 def _refute(run: ScenarioRun, wrong: Condition, symptom: Condition | None) -> None:
     search = Scan(run.history, wrong, 0)
     if not search.found():
-        run.settle()
+        run.liveness.settle()
     if not search.found():
         run.history.cursor = search.moment
         return
@@ -75,15 +75,16 @@ def _refute(run: ScenarioRun, wrong: Condition, symptom: Condition | None) -> No
         if run.waiter.until(sign.found, timeouts.scaled(run.liveness.patience)):
             run.liveness.prove()
             raise Symptom(expected, symptom.facts(sign.moment))
-    raise run.wrong_state(expected, wrong.facts(search.moment))
+    raise run.remarks.wrong_state(expected, wrong.facts(search.moment))
 
 
-def provoked(bait: Condition) -> bool:
+def provoked(reaction: Condition) -> bool:
     """Whether the subject reacts so. A correct one may not, so a quiet retry interval means no."""
-    require_conditions(bait)
-    run = ScenarioRun.current()
-    run.optional_faults.update(each for each in run.faults.injected if not each.lifted)
-    search, began = Scan(run.history, bait, run.history.cursor), time.monotonic()
+    require_conditions(reaction)
+    run = running()
+    for fault in run.faults.injected:
+        fault.optional |= not fault.lifted
+    search, began = Scan(run.history, reaction, run.history.cursor), time.monotonic()
 
     def ignored() -> bool:
         return min(run.history.quiet_seconds, time.monotonic() - began) >= run.liveness.retry_seconds
@@ -92,21 +93,21 @@ def provoked(bait: Condition) -> bool:
     if taken := search.found():
         run.history.cursor = search.moment
     else:
-        run.history.act(Note(f"the subject was not provoked: {bait.claim}"))
+        run.history.act(Note(f"the subject was not provoked: {reaction.claim}"))
     return taken
 
 
 def settle(*, canary: bool = True) -> None:
     """Wait until the subject has caught up and gone quiet. Go without the canary if a held call blocks it."""
-    run = ScenarioRun.current()
-    run.settle(canary=canary)
+    run = running()
+    run.liveness.settle(canary=canary)
     run.history.cursor = run.history.now
 
 
 def let_time_pass(seconds: float, why: str) -> None:
     """Outlast a timer inside the subject, which nothing outside can see. Never use this to win a race."""
     _require_seconds(seconds)
-    run = ScenarioRun.current()
+    run = running()
     run.waiter.until(lambda: False, seconds)
     run.history.act(Note(f"{seconds:g} s passed: {why}"))
 

@@ -32,6 +32,7 @@ class ControllerManager:
     def __init__(self, cluster: Cluster) -> None:
         cluster.plane.require(Capability.CONTROL_KUBERNETES, f"control {self.name}")
         self._cluster, self._plane, self._history = cluster, cluster.plane, cluster.history
+        self.run = cluster.run
 
     def stop(self) -> None:
         """Kill it, as a lost Node would."""
@@ -41,7 +42,7 @@ class ControllerManager:
 
     def start(self) -> None:
         # It may have stalled on what the scenario left in its way, so the next scenario gets a new one.
-        self._cluster.run.lifetime.callback(self._plane.stop_builtin_controllers)
+        self.run.lifetime.callback(self._plane.stop_builtin_controllers)
         self._history.act(Note(f"started {self.name}"))
         self._plane.await_builtin_controllers()
 
@@ -54,7 +55,7 @@ class ControllerManager:
 
         A watch delivers in order, so the proof is a copy of the example that the collector deletes.
         """
-        proof = _collected(self._cluster, example, self._cluster.run.liveness.canary_name())
+        proof = _collected(self._cluster, example, self.run.liveness.canary_name())
         return proof.meaning(f"{self.name} has caught up with every {example['kind']}")
 
     def logged(self, text: str, *, times: int = 1) -> Condition:

@@ -25,7 +25,7 @@ def sweep(recorder: Recorder, history: History) -> None:
     plane, api = recorder.plane, recorder.plane.api
     recorder.close()
     plane.check()
-    writes = [each for each in history.entries if isinstance(each, Write) and each.place == plane.place]
+    writes = [each for each in history.entries if isinstance(each, Write) and each.cluster == plane.name]
     made = _namespaces_made(recorder, writes)
     namespaces = [recorder.namespace, *made]
     for namespace in namespaces:

@@ -46,12 +46,12 @@ class Cluster(Races):
             raise ValueError("name the kinds whose writes are to be refused")
         self.run.needs_own_subject("refuse the subject's writes")
         served = [self.api.find_kind(kind.api_version, kind.name) for kind in kinds]
-        resources = {(self.plane.place, kind.group, kind.plural) for kind in served}
+        resources = {(self.plane.name, kind.group, kind.plural) for kind in served}
 
         def matches(target: Target) -> bool:
             if (
                 not isinstance(target, Write)
-                or (target.place, target.group, target.resource) not in resources
+                or (target.cluster, target.group, target.resource) not in resources
                 # A client that the scenario starts itself is refused too, whatever the subject.
                 or (target.actor in self.plane.builtin_actors and not self.is_by_the_subject(target))
             ):

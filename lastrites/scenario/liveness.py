@@ -9,6 +9,7 @@ from lastrites.errors import LastritesError
 from lastrites.history.conditions import Condition, Scan
 from lastrites.history.history import History
 from lastrites.proxy.faults import Faults
+from lastrites.scenario.clusters import Clusters
 from lastrites.scenario.job_batching import JobBatching
 from lastrites.scenario.outcomes import WrongState
 from lastrites.scenario.waiting import Waiter
@@ -29,11 +30,17 @@ def patience_with(subject: Subject) -> float:
 
 class Liveness:
     def __init__(
-        self, subject: Subject, scenario_id: str, history: History, waiter: Waiter, faults: Faults
+        self,
+        subject: Subject,
+        scenario_id: str,
+        history: History,
+        waiter: Waiter,
+        faults: Faults,
+        clusters: Clusters,
     ) -> None:
         self.canaries: list[Canary] = []
         self._subject, self._scenario_id = subject, scenario_id
-        self._history, self._waiter, self._faults = history, waiter, faults
+        self._history, self._waiter, self._faults, self._clusters = history, waiter, faults, clusters
         self._proving = False
         self._jobs = JobBatching(history)
 
@@ -78,7 +85,7 @@ class Liveness:
         finally:
             history.cursor, waiter.patience, self._proving = cursor, patience, False
 
-    def await_quiet(self, *, canary: bool) -> None:
+    def settle(self, *, canary: bool = True) -> None:
         window, caught_up = self.quiet_seconds, -math.inf
         if canary:
             self.prove()
@@ -91,3 +98,5 @@ class Liveness:
         if not self._waiter.until(quiet, timeouts.scaled(self.patience)):
             last = self._history.entries[-1]
             raise Unsettled(f"{self._subject.name} was never quiet for {window:g} s: {last}")
+        self._clusters.catch_up()
+        self._waiter.check()

@@ -47,10 +47,10 @@ class Races(ClusterAccess):
         watches = [each for each in held.caught if isinstance(each, Write) and each.verb == "watch"]
         if not watches or held.lifted:
             raise ValueError(f"no watch is being held by {held.description}: wait until it has `fired`")
-        run, place, resource = self.run, self.plane.place, watches[0].resource
-        run.catch_up()
-        kinds = {each.name for each in run.recorders[place].kinds if each.plural == resource}
-        changes = (it for it in run.history.latest() if it.key.place == place and it.key.kind in kinds)
+        run, cluster, resource = self.run, self.plane.name, watches[0].resource
+        run.clusters.catch_up()
+        kinds = {each.name for each in run.clusters.recorders[cluster].kinds if each.plural == resource}
+        changes = (it for it in run.history.latest() if it.key.cluster == cluster and it.key.kind in kinds)
         present = max((int(each.metadata["resourceVersion"]) for each in changes), default=0)
         expiries = {(each.actor, resource): Expiry(present) for each in watches}
         self.plane.proxy.stale_reads.update(expiries)
@@ -77,12 +77,12 @@ class Races(ClusterAccess):
             self.plane.require(Capability.SEE_EVERY_WRITE, description)
         else:
             self.run.needs_own_subject(description)
-        wanted = (self.plane.place, verb, served.group, served.plural)
+        wanted = (self.plane.name, verb, served.group, served.plural)
 
         def matches(target: Target) -> bool:
             return (
                 isinstance(target, Write)
-                and (target.place, target.verb, target.group, target.resource) == wanted
+                and (target.cluster, target.verb, target.group, target.resource) == wanted
                 and name in ("", target.name)
                 and (target.actor == by.name if by else self.is_by_the_subject(target))
             )

@@ -10,10 +10,10 @@ from lastrites.errors import LastritesError
 from lastrites.history.entries import Entry, Key, Revision, Write
 from lastrites.history.history import History
 from lastrites.kube.api import Refused
-from lastrites.kube.kinds import NAMESPACE, Json, Kind
+from lastrites.kube.kinds import EVENT, NAMESPACE, Json, Kind
 from lastrites.kube.watch import Watch
 from lastrites.names import IN_EVERY_NAMESPACE, NAMESPACE_PREFIX, OWNER_LABEL, is_scenario_namespace
-from lastrites.proxy.faults import Fault, Faults
+from lastrites.proxy.faults import Fault, Faults, Target
 from lastrites.proxy.requests import answer, parse
 from lastrites.scenario.waiting import Waiter
 
@@ -41,12 +41,16 @@ class Recorder:
     def kinds(self) -> list[Kind]:
         return list(self._recorded_as.values())
 
+    def begin(self) -> None:
+        self.plane.api.create(NAMESPACE.manifest(self.namespace, {"labels": {OWNER_LABEL: self._id}}))
+        self.watch(EVENT)
+
     def kind_of(self, key: Key) -> Kind:
         return self._recorded_as[key.group, key.kind]
 
     def key(self, kind: Kind, name: str, namespace: str | None = None) -> Key:
         where = (namespace or self.namespace) if kind.namespaced else ""
-        return Key(self.plane.place, kind.group, kind.name, where, name)
+        return Key(self.plane.name, kind.group, kind.name, where, name)
 
     def watch(self, kind: Kind, namespace: str | None = None) -> Kind:
         """Record the kind in that namespace, or in the scenario's. Returns it as discovery describes it."""
@@ -105,7 +109,7 @@ class Recorder:
     ) -> None:
         request = parse(method, url)
         if request and (request.is_write or (request.dry_run and code >= 400)):
-            write = answer(request.as_write(self.plane.place, actor, sent), code, received)
+            write = answer(request.as_write(self.plane.name, actor, sent), code, received)
             with suppress(Refused):
                 self._discover(write)
             self.record(write)
@@ -135,12 +139,13 @@ class Recorder:
             if self._is_worth_a_watch(write):
                 self.watch(served, write.namespace)
 
-    def intercept(self, write: Write) -> Fault | None:
-        if write.verb != "watch" and not self._concerns_us(write):
-            return None
-        if write.may_create and not self._may_be_for_others(write):
-            self._requested.add(write.key)
-        return self._faults.catch(write)
+    def intercept(self, target: Target) -> Fault | None:
+        if isinstance(target, Write) and target.verb != "watch":
+            if not self._concerns_us(target):
+                return None
+            if target.may_create and not self._may_be_for_others(target):
+                self._requested.add(target.key)
+        return self._faults.catch(target)
 
     def record(self, entry: Entry) -> None:
         if not isinstance(entry, Write) or self._concerns_us(entry):

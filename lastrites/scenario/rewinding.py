@@ -14,6 +14,9 @@ class Restartable(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def run(self) -> ScenarioRun: ...
+
     def stop(self) -> None: ...
 
     def start(self) -> None: ...
@@ -22,17 +25,17 @@ class Restartable(Protocol):
 @contextmanager
 def rewound(controller: Restartable, past: Revision) -> Iterator[Rewind]:
     """Within the block it sees every object of that kind as it was then. After it, its watch catches up."""
-    run, place = ScenarioRun.current(), past.key.place
-    recorder, rewind = run.recorders[place], Rewind(past.metadata["resourceVersion"])
+    run, cluster = controller.run, past.key.cluster
+    recorder, rewind = run.clusters.recorders[cluster], Rewind(past.metadata["resourceVersion"])
     resource = recorder.kind_of(past.key).plural
 
     def is_news(target: Target) -> bool:
         if not isinstance(target, Write) or not rewind.listed:
             return False
-        return (target.verb, target.actor, target.place, target.resource) == (
+        return (target.verb, target.actor, target.cluster, target.resource) == (
             "watch",
             controller.name,
-            place,
+            cluster,
             resource,
         )
 

@@ -38,7 +38,7 @@ class _Controls:
         def matches(target: Target) -> bool:
             return (
                 isinstance(target, Call)
-                and (target.place, target.method) == (actor, step)
+                and (target.server, target.method) == (actor, step)
                 and name in ("", target.about.name)
             )
 

@@ -20,11 +20,11 @@ def commands_to_try(run: ScenarioRun) -> list[str]:
     """Lines for a shell."""
     folder = _kubectl_folder()
     lines = [f'export PATH={shlex.quote(str(folder))}:"$PATH"'] if folder else []
-    for place, recorder in run.recorders.items():
-        if len(run.recorders) > 1:
-            lines.append(f"# the {place}")
+    for name, recorder in run.clusters.recorders.items():
+        if len(run.clusters.recorders) > 1:
+            lines.append(f"# the {name}")
         lines.append(f"export KUBECONFIG={shlex.quote(str(recorder.plane.kubeconfig))}")
-        lines += map(shlex.join, _commands_for(Cluster(run, place)))
+        lines += map(shlex.join, _commands_for(Cluster(run, name)))
     return lines
 
 
@@ -32,7 +32,7 @@ def _commands_for(cluster: Cluster) -> Iterator[list[str]]:
     present = [
         (cluster.recorder.kind_of(each.key), each)
         for each in cluster.history.latest()
-        if each.key.place == cluster.plane.place and each.key.namespace in ("", cluster.namespace)
+        if each.key.cluster == cluster.plane.name and each.key.namespace in ("", cluster.namespace)
         if not (each.deleted or each.canary or each.key.is_event)
     ]
 

@@ -5,9 +5,17 @@ from collections.abc import Iterable, Iterator
 from lastrites.errors import LastritesError
 from lastrites.history.history import History
 from lastrites.proxy.faults import Fault
+from lastrites.scenario.run import ScenarioRun
 
 
-def doubts(history: History, faults: Iterable[Fault]) -> Iterator[str]:
+def conclude(run: ScenarioRun) -> None:
+    """The scenario's body has ended well. Raise if that still makes no pass."""
+    run.waiter.check()
+    for doubt in _doubts(run.history, run.faults.injected):
+        run.remarks.warn(doubt)
+
+
+def _doubts(history: History, faults: Iterable[Fault]) -> Iterator[str]:
     """Warnings of what may be meant. What cannot be meant is raised."""
     claims = history.claims
     if claims.unevaluated:
@@ -21,5 +29,5 @@ def doubts(history: History, faults: Iterable[Fault]) -> Iterator[str]:
         if not history.revisions(key):
             yield f"{key} was never seen, so a claim about it held for that reason alone: is the name right?"
     for fault in faults:
-        if not fault.caught:
+        if not (fault.caught or fault.optional):
             yield f"a fault never fired: {fault.description}. If it need not, offer it through provoked()"

@@ -22,9 +22,9 @@ _MOST_TREES, _MOST_REFUSALS = 3, 3
 def explain_scenario(run: ScenarioRun) -> list[str]:
     """Empty if nothing is terminating."""
     lines: list[str] = []
-    for place in run.recorders:
-        said = list(_explain(_inventory(Cluster(run, place))))
-        lines += [f"On the {place}:", *said] if said and place != MAIN_CLUSTER else said
+    for name in run.clusters.recorders:
+        said = list(_explain(_inventory(Cluster(run, name))))
+        lines += [f"On the {name}:", *said] if said and name != MAIN_CLUSTER else said
     return list(tidy(lines, run.redactor))
 
 
@@ -34,7 +34,7 @@ def _inventory(cluster: Cluster) -> Inventory:
     inventory.complete = {type_of(kind.group, kind.name) for kind in recorder.kinds if kind.namespaced}
     events = []
     for revision in cluster.history.latest():
-        if revision.key.place != cluster.plane.place or revision.canary:
+        if revision.key.cluster != cluster.plane.name or revision.canary:
             continue
         if revision.key.is_event:
             events.append(revision.object)
@@ -57,7 +57,7 @@ def _note_refusals(inventory: Inventory, cluster: Cluster) -> None:
     for entry in list(cluster.history.entries):
         if isinstance(entry, Revision) and "deletionTimestamp" in entry.metadata:
             deleted_at.setdefault(entry.metadata["uid"], entry.index)
-        elif isinstance(entry, Write) and entry.place == cluster.plane.place and not entry.canary:
+        elif isinstance(entry, Write) and entry.cluster == cluster.plane.name and not entry.canary:
             last[entry.actor, entry.key, entry.subresource] = entry
     for write in filter(_is_a_setback, reversed(last.values())):
         written = _written(inventory, write)

@@ -35,7 +35,7 @@ class ClusterApi:
         return self.cluster.api.find_kind(self._contract.kind(name).api_version, name)
 
     def version_is(self, versions: str) -> bool:
-        return in_ranges(self._run.environment.identify(self._run.subject).version, [versions])
+        return in_ranges(self._run.clusters.environment.identify(self._run.subject).version, [versions])
 
     def machine_set(self, replicas: int, name: str = "workers") -> MachineGroup:
         return self._group("MachineSet", name, replicas)

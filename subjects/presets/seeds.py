@@ -51,7 +51,7 @@ class Presets:
             self.seeds["standalone"] = Cluster(master.run, SEED)
         self.synchronizer = installation.controller(SYNCHRONIZER)
         markers = {
-            seed.plane.place: installation.controller(SEED_CONTROLLERS[topology])
+            seed.plane.name: installation.controller(SEED_CONTROLLERS[topology])
             for topology, seed in self.seeds.items()
         }
         self.controllers = Controllers(self.synchronizer, markers)
@@ -114,7 +114,7 @@ class Presets:
         if self.synchronizer.running:
             signs.append(self.synchronized(self.master.create(preset_manifest(name))))
         for topology, seed in self.seeds.items():
-            if self.controllers.seeds[seed.plane.place].running:
+            if self.controllers.seeds[seed.plane.name].running:
                 held = seed.create(preset_manifest(f"{name}-{topology}", {"finalizers": [HOLD]}))
                 signs.append(self.link(held, topology, name).marked)
                 held.delete()

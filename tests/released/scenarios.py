@@ -17,7 +17,6 @@ from lastrites import (
 )
 from lastrites.explore.replay import Plan, plugins_of, replay  # noqa: F401
 from lastrites.kube.kinds import CONFIG_MAP, CRD, NODE, POD, SERVICE_ACCOUNT, Json, dig  # noqa: F401
-from lastrites.scenario.conditions import any_of
 from subjects.cloud_provider import RESYNC_SECONDS, CloudProvider, Service  # noqa: F401
 from subjects.cluster_api import ClusterApi
 from subjects.presets import TOPOLOGIES, Presets
@@ -32,7 +31,7 @@ def offers(thing, names):
 
 @pytest.mark.report("A finalizer keeps an object", "https://example.com/report")
 @known_bug("https://example.com/bug", affects=[">=1.20"], seen=["1.34.3"], passed=["1.19.0"], disputed="meant")
-def test_held_secret_goes(cluster: Cluster, step: Steps, lastrites_stage) -> None:
+def test_held_secret_goes(cluster: Cluster, step: Steps) -> None:
     """A Secret must go, although a finalizer holds it."""
     with step("a held Secret is deleted"):
         secret = cluster.create(SECRET.manifest(cluster.unique("held")))
@@ -60,7 +59,7 @@ def test_objects_and_conditions(cluster: Cluster) -> None:
     settle()
     never(made.gone | ~made.exists & made.terminating)
     made.strip_finalizers()
-    assert provoked(any_of([made.gone, cluster.object(CONFIG_MAP, "one").gone]))
+    assert provoked(made.gone | cluster.object(CONFIG_MAP, "one").gone)
     offers(made, "release has_finalizer has_condition event write_refused")
     offers(cluster, "objects count refuse")
     assert idle_pod_spec(cluster)["containers"]

@@ -35,8 +35,8 @@ class PodProgram(LocalProgram):
         self.pod = Pod(program.deployment)
         self.user = service_account_user(self.pod.namespace, self.pod.account)
         self.served_ports: set[int] = set()  # those of its webhooks and APIs
-        self.is_isolated = not sandbox.obstacle() and program.open_ports is not True
-        self._workspace, self._running = run.environment.workspace, ExitStack()
+        self.is_isolated = not sandbox.obstacle() and program.sandbox.open_ports is not True
+        self._workspace, self._running = run.clusters.environment.workspace, ExitStack()
         self._network: sandbox.PrivateNetwork | None = None
 
     @property
@@ -111,9 +111,9 @@ class PodProgram(LocalProgram):
         def spawn(before: list[str | Path]) -> Process:
             return Process(self.program.name, [*wrapper, *before, *command], env=env, on_line=on_line)
 
-        if self.program.open_ports is True:
+        if self.program.sandbox.open_ports is True:
             return spawn([])
-        network = sandbox.PrivateNetwork(folder, {port, *self.program.open_ports, *self.more_ports})
+        network = sandbox.PrivateNetwork(folder, {port, *self.program.sandbox.open_ports, *self.more_ports})
         process, self._network = self._running.enter_context(closing(network)).start(spawn), network
         return process
 
@@ -151,11 +151,11 @@ class PodProgram(LocalProgram):
     def _learn_secrets(self) -> None:
         for each in self.pod.references:
             if each.kind == SECRET and (found := self.plane.api.get(SECRET, each.name, self.pod.namespace)):
-                ScenarioRun.current().redactor.learn(found)
+                self.run.redactor.learn(found)
 
     def _release_leases(self) -> None:
         """As a leader does that shuts down in good order, so that its successor need not wait."""
-        run = ScenarioRun.current()
+        run = self.run
         writes = (each for each in run.history.entries if isinstance(each, Write) and each.key.is_lease)
         leases = {(each.name, each.namespace) for each in writes if each.actor == self.program.name}
         # One that came with the manifests outlasts a scenario.
@@ -163,7 +163,7 @@ class PodProgram(LocalProgram):
             if self.pod.name in (dig(each, "spec", "holderIdentity") or ""):
                 leases.add((each["metadata"]["name"], self.pod.namespace))
         for name, namespace in leases:
-            if namespace != run.recorder().namespace:
+            if namespace != run.clusters.recorder().namespace:
                 with tolerating(404):
                     self.plane.api.patch(LEASE, name, {"spec": {"holderIdentity": ""}}, namespace)
 

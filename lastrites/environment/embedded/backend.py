@@ -14,9 +14,9 @@ class Embedded(Backend):
         self._programs = Programs.fetch(self.settings.kubernetes)
         return self._programs.version
 
-    def plane(self, place: str, folder: Path) -> ControlPlane:
-        installs = [each for build in self.builds_in(place).values() for each in build.manifests]
+    def plane(self, cluster: str, folder: Path) -> ControlPlane:
+        installs = [each for build in self.builds_in(cluster).values() for each in build.manifests]
         # A CRD with a conversion webhook has to wait until its subject knows where that listens.
         installs = [each for each in installs if not dig(each, "spec", "conversion", "webhook")]
         crds = {each["metadata"]["name"]: each for each in installs if each["kind"] == CRD.name}
-        return EmbeddedControlPlane(place, folder, self._programs, list(crds.values()))
+        return EmbeddedControlPlane(cluster, folder, self._programs, list(crds.values()))

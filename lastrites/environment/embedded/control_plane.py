@@ -25,7 +25,6 @@ from lastrites.kube.api import Api, tolerating
 from lastrites.kube.connection import Connection, token_connection, write_kubeconfig
 from lastrites.kube.kinds import CLUSTER_ROLE, CRD, Json, dig
 from lastrites.names import CONTROLLER_MANAGER, MAIN_CLUSTER, SCHEDULER, SIMULATORS
-from lastrites.proxy import current
 
 # The API server serves for a second before it even begins these, which is time enough to install CRDs.
 _LATE_CHECKS = (
@@ -39,8 +38,8 @@ class EmbeddedControlPlane(ControlPlane):
     capabilities = frozenset({Capability.SEE_EVERY_WRITE, Capability.CONTROL_KUBERNETES})
     builtin_actors = frozenset({CONTROLLER_MANAGER, SCHEDULER, *SIMULATORS})
 
-    def __init__(self, place: str, folder: Path, programs: Programs, crds: Sequence[Json]) -> None:
-        super().__init__(place, folder)
+    def __init__(self, name: str, folder: Path, programs: Programs, crds: Sequence[Json]) -> None:
+        super().__init__(name, folder)
         self._programs, self._expected_crds = programs, crds
         self.processes: dict[str, Process] = {}
         self._controllers_are_ready = False
@@ -185,7 +184,7 @@ class EmbeddedControlPlane(ControlPlane):
         if os.uname().machine != "x86_64":
             env["ETCD_UNSUPPORTED_ARCH"] = "arm64"
         self.processes[name] = Process(
-            name if self.place == MAIN_CLUSTER else f"{name} ({self.place})",
+            name if self.name == MAIN_CLUSTER else f"{name} ({self.name})",
             [self._programs.path(name), *arguments],
             cwd=self.folder,
             env=env,
@@ -194,7 +193,7 @@ class EmbeddedControlPlane(ControlPlane):
         return self.processes[name]
 
     def _log(self, name: str, line: str) -> None:
-        if observer := current.observer_of(self.proxy):
+        if observer := self.proxy.observer:
             observer.record(Log(name, line))
 
     def _stop(self, name: str) -> None:

@@ -16,14 +16,14 @@ class Existing(RemoteBackend):
     def prepare(self) -> str:
         return self.settings.kubernetes or "unknown"
 
-    def offers(self, place: str) -> bool:
-        return place in self.settings.kubeconfigs
+    def offers(self, cluster: str) -> bool:
+        return cluster in self.settings.kubeconfigs
 
-    def reach(self, places: Sequence[str], workspace: Workspace) -> dict[str, RemoteCluster]:
+    def reach(self, names: Sequence[str], workspace: Workspace) -> dict[str, RemoteCluster]:
         remotes = {}
-        for place in places:
-            kubeconfig = self.settings.kubeconfigs[place]
-            remote = remotes[place] = RemoteCluster(kubeconfig, workspace.folder("credentials"))
+        for cluster in names:
+            kubeconfig = self.settings.kubeconfigs[cluster]
+            remote = remotes[cluster] = RemoteCluster(kubeconfig, workspace.folder("credentials"))
             remote.disposable = self.settings.disposable
             remote.webhook_host = self.settings.webhook_host or _address_facing(
                 remote.connection.proxy or remote.connection.server

@@ -24,8 +24,8 @@ _POLL_SECONDS = 0.1
 
 
 class RemoteControlPlane(ControlPlane):
-    def __init__(self, place: str, folder: Path, remote: RemoteCluster) -> None:
-        super().__init__(place, folder)
+    def __init__(self, name: str, folder: Path, remote: RemoteCluster) -> None:
+        super().__init__(name, folder)
         self._remote, self.kubeconfig, self.webhook_host = remote, remote.kubeconfig, remote.webhook_host
         self._canary_kind: Kind | None = (
             CLUSTER_ROLE  # None while the collector has CRDs to find, and no canary

@@ -26,51 +26,55 @@ class RemoteBackend(Backend):
         self._remotes: dict[str, RemoteCluster] = {}
 
     @abstractmethod
-    def reach(self, places: Sequence[str], workspace: Workspace) -> dict[str, RemoteCluster]:
-        """The cluster of each place."""
+    def reach(self, names: Sequence[str], workspace: Workspace) -> dict[str, RemoteCluster]:
+        """The clusters with these names."""
 
-    def moved_in(self, place: str, remote: RemoteCluster) -> None:
+    def moved_in(self, cluster: str, remote: RemoteCluster) -> None:
         """Called once the cluster has passed every check and is this run's."""
 
     def open(self, builds: Mapping[Subject, Build], workspace: Workspace) -> str | None:
         self.builds, self._workspace = builds, workspace
-        wanted = dict.fromkeys([MAIN_CLUSTER, *(place for subject in builds for place in subject.clusters)])
+        wanted = dict.fromkeys(
+            [MAIN_CLUSTER, *(cluster for subject in builds for cluster in subject.clusters)]
+        )
         self._open(list(filter(self.offers, wanted)))
         return self._remotes[MAIN_CLUSTER].version
 
     def admit(self, subject: Subject) -> None:
-        for place, remote in self._remotes.items():
-            if build := self.builds_in(place).get(subject):
+        for cluster, remote in self._remotes.items():
+            if build := self.builds_in(cluster).get(subject):
                 _refuse(remote, {subject.name: bystanders(remote.api, subject, build)})
 
-    def plane(self, place: str, folder: Path) -> ControlPlane:
-        if place not in self._remotes:
-            self._open([place])
-        return RemoteControlPlane(place, folder, self._remotes[place])
+    def plane(self, cluster: str, folder: Path) -> ControlPlane:
+        if cluster not in self._remotes:
+            self._open([cluster])
+        return RemoteControlPlane(cluster, folder, self._remotes[cluster])
 
     def close(self) -> None:
         self.closing.close()
 
-    def _open(self, places: Sequence[str]) -> None:
-        remotes = self.reach(places, self._workspace)
-        for place, remote in remotes.items():
+    def _open(self, names: Sequence[str]) -> None:
+        remotes = self.reach(names, self._workspace)
+        for cluster, remote in remotes.items():
             self.closing.callback(remote.close)
             wanted = self.settings.kubernetes
-            if wanted and place == MAIN_CLUSTER and not f"{remote.version}.".startswith(f"{wanted}."):
+            if wanted and cluster == MAIN_CLUSTER and not f"{remote.version}.".startswith(f"{wanted}."):
                 raise BadInput(f"--kubernetes is {wanted}, but {remote} runs {remote.version}")
-            builds = self.builds_in(place).items()
+            builds = self.builds_in(cluster).items()
             _refuse(
                 remote, {subject.name: objections(remote.api, subject, build) for subject, build in builds}
             )
-        first_place: dict[str, str] = {}
-        for place, remote in (self._remotes | remotes).items():
-            if (first := first_place.setdefault(remote.system_namespace["metadata"]["uid"], place)) != place:
+        first_name: dict[str, str] = {}
+        for cluster, remote in (self._remotes | remotes).items():
+            if (
+                first := first_name.setdefault(remote.system_namespace["metadata"]["uid"], cluster)
+            ) != cluster:
                 raise BadInput(
-                    f"the kubeconfig for the {place} leads to the same cluster as that for the {first}"
+                    f"the kubeconfig for the {cluster} leads to the same cluster as that for the {first}"
                 )
-        for place, remote in remotes.items():
+        for cluster, remote in remotes.items():
             remote.move_in()
-            self.moved_in(place, remote)
+            self.moved_in(cluster, remote)
         self._remotes |= remotes
 
 

@@ -47,24 +47,24 @@ class KindBackend(RemoteBackend):
             )
         return super().open(builds, workspace)
 
-    def reach(self, places: Sequence[str], workspace: Workspace) -> dict[str, RemoteCluster]:
-        clusters = {place: self._begin(place, workspace) for place in places}
+    def reach(self, names: Sequence[str], workspace: Workspace) -> dict[str, RemoteCluster]:
+        clusters = {cluster_name: self._begin(cluster_name, workspace) for cluster_name in names}
         remotes = {}
-        for place, cluster in clusters.items():
+        for cluster_name, cluster in clusters.items():
             doing = "creating" if cluster.is_new else "reusing"
             with progress.working(f"{doing} the kind cluster {cluster.name}"):
-                remote = remotes[place] = cluster.finish()
+                remote = remotes[cluster_name] = cluster.finish()
             remote.disposable = cluster.is_ours or self.settings.disposable
             remote.webhook_host = self.settings.webhook_host or tools.host_address(self._engine, cluster.name)
         self._clusters |= clusters
         return remotes
 
-    def moved_in(self, place: str, remote: RemoteCluster) -> None:
+    def moved_in(self, cluster_name: str, remote: RemoteCluster) -> None:
         # Only now: a run that is refused must not take a kept cluster with it.
-        remote.will_be_deleted = self._clusters[place].decide(keep=self.settings.kind.keep)
+        remote.will_be_deleted = self._clusters[cluster_name].decide(keep=self.settings.kind.keep)
 
-    def _begin(self, place: str, workspace: Workspace) -> ManagedCluster:
-        name = self._name if place == "cluster" else f"{self._name}-{place}"
+    def _begin(self, cluster_name: str, workspace: Workspace) -> ManagedCluster:
+        name = self._name if cluster_name == "cluster" else f"{self._name}-{cluster_name}"
         cluster = ManagedCluster(name, workspace.folder("kind"), self._image, self.kind, self.settings)
         self.closing.callback(cluster.close)
         cluster.begin()

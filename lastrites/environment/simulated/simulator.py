@@ -11,7 +11,6 @@ from lastrites.kube.kinds import EVENT, Json, Kind
 from lastrites.kube.watch import Watch
 from lastrites.kube.work_queue import WorkQueue
 from lastrites.names import MAIN_CLUSTER
-from lastrites.proxy import current
 from lastrites.proxy.faults import Fault
 from lastrites.proxy.server import INJECTED, Proxy
 
@@ -27,6 +26,7 @@ class Simulator(ABC):
 
     def __init__(self, api: Api, proxy: Proxy) -> None:
         self.api = Api(proxy.connection(self.actor), self.actor)  # so that its writes are recorded
+        self._proxy = proxy
         self._objects: dict[Address, Json] = {}
         self._caught: dict[tuple[str, str], Fault] = {}  # by step and UID
         self._queue: WorkQueue[Address] = WorkQueue(f"the simulated {self.actor}", self._reconcile)
@@ -90,13 +90,13 @@ class Simulator(ABC):
             self.api.create(event)
 
     def _catch(self, step: str, found: Json) -> Fault | None:
-        (name, namespace), scenario = _name_and_namespace(found), current.scenario
+        (name, namespace), observer = _name_and_namespace(found), self._proxy.observer
         group = found["apiVersion"].rpartition("/")[0]
         call = Call(self.actor, step, Key(MAIN_CLUSTER, group, found["kind"], namespace, name))
-        if not scenario or not (fault := scenario.faults.catch(call)):
+        if not observer or not (fault := observer.intercept(call)):
             return None
         call.phase = "failed" if fault.failing else "held"
-        scenario.history.record(call)
+        observer.record(call)
         fault.when_lifted(lambda: self._look_at(found))
         return fault
 

@@ -67,4 +67,4 @@ class Injector:
 
     def _let_the_subject_react(self) -> None:
         with suppress(Unsettled):  # a canary may need the very object that the fault is holding
-            self.run.settle()
+            self.run.liveness.settle()

@@ -21,7 +21,8 @@ class StaleWatch(InProxy):
     def _matches(self, target: Target) -> bool:
         wanted = ("watch", self.fault.actor, self.fault.place, self.fault.resource)
         return (
-            isinstance(target, Write) and (target.verb, target.actor, target.place, target.resource) == wanted
+            isinstance(target, Write)
+            and (target.verb, target.actor, target.cluster, target.resource) == wanted
         )
 
 
@@ -40,7 +41,7 @@ class MissedEvents(StaleWatch):
     def outlasts(self, step: str) -> bool:
         if step != self.fault.step or step == END:
             return False
-        self.run.settle(canary=False)
+        self.run.liveness.settle(canary=False)
         self._spanned = self.pending
         return self._spanned
 

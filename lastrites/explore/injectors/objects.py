@@ -16,7 +16,7 @@ class _OnObject(Injector):
         fault = self.fault
         for each in present(self.run) if step == fault.step else ():
             named = fault.name in ("", general(self.run, each.key.name))
-            if named and (each.key.place, each.key.kind) == (fault.place, fault.resource):
+            if named and (each.key.cluster, each.key.kind) == (fault.place, fault.resource):
                 return self._act_on(handle(self.run, each))
         return None
 
@@ -54,7 +54,7 @@ class HeldOverRestart(_OnObject):
         if not self._held or not self.pending:
             return False
         held, self._held = self._held, None
-        self.run.settle(canary=False)
+        self.run.liveness.settle(canary=False)
         self._strike()
         restart_subject(self.run)
         self._let_the_subject_react()
@@ -88,7 +88,7 @@ class Recreation(_OnObject):
         except Refused as refusal:
             if refusal.code != 409:  # that means that the subject has put it back already
                 raise CutShort from None  # a Job, for one, holds its own UID
-        run.settle(canary=False)
+        run.liveness.settle(canary=False)
         # The workload cannot go on as before if it has lost objects, or this one was not its to name.
         if not self.fault.name or any(not each.live.holds(run.history.now) for each in others):
             raise CutShort

@@ -66,7 +66,7 @@ class InProxy(Injector):
     def _matches(self, target: Target) -> bool:
         fault = self.fault
         if isinstance(target, Call):
-            return fault.kind in ON_CALLS and (target.place, target.method) == (fault.place, fault.verb)
+            return fault.kind in ON_CALLS and (target.server, target.method) == (fault.place, fault.verb)
         return replace(point_of(target, fault.step), kind=fault.kind, nth=fault.nth) == fault
 
     def _kill(self, actor: str) -> None: ...
@@ -117,7 +117,7 @@ class EarlyDeletion(InProxy):
         run = self.run
         if not fault.fired.holds(run.history.now):
             return False  # the write is still on the way
-        run.catch_up()
+        run.clusters.catch_up()
         early = yet_to_delete(run, self.deletes)
         for each in early:
             with tolerating(404):

@@ -74,7 +74,7 @@ class Lane:
             track = self.tracks[f"{entry['place']} call", entry["method"]]
             track.enter("held" if entry["phase"] == "held" else None, at)
             caption = entry["phase"]
-        elif entry["type"] == "revision" and not Key(**entry["key"]).is_event:
+        elif entry["type"] == "revision" and not Key.from_json(entry["key"]).is_event:
             track = self._revise([entry, *beat.alike], at)
             caption = re.split("[:;]", beat.text)[0].removeprefix("finalizer ")
             caption = "gone" if entry["deleted"] else caption
@@ -91,9 +91,9 @@ class Lane:
     def _revise(self, revisions: list[Json], at: float) -> Track:
         """Returns the track on which the change shows best."""
         for each in revisions:
-            self.members[Key(**each["key"])] = each["object"]
+            self.members[Key.from_json(each["key"])] = each["object"]
             if each["deleted"]:
-                del self.members[Key(**each["key"])]
+                del self.members[Key.from_json(each["key"])]
         state = "terminating" if all(map(is_terminating, self.members.values())) else "live"
         changed = [self.life] if self.life.enter(state if self.members else None, at) else []
         held_by = [name for each in self.members.values() for name in finalizers(each)]

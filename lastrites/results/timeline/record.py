@@ -19,7 +19,7 @@ class Record:
         if not all("canary" in each for each in everything):
             upgrade(everything)
         revisions = [each for each in everything if each["type"] == "revision"]
-        self._canaries = {Key(**each["key"]) for each in revisions if each["canary"]}
+        self._canaries = {Key.from_json(each["key"]) for each in revisions if each["canary"]}
         self._writes: dict[Key, list[Json]] = defaultdict(list)
         for entry in everything:
             if entry["type"] == "write" and 0 < entry["code"] < 400:
@@ -40,18 +40,18 @@ class Record:
     def about(self, entry: Json) -> Key | None:
         """The object in whose lane an entry belongs."""
         match entry:
-            case {"type": "revision", "key": {"group": "", "kind": "Event", "place": place}, "object": event}:
+            case {"type": "revision", "key": {"group": "", "kind": "Event", "place": where}, "object": event}:
                 about = event.get("involvedObject", {})
                 group, kind = about.get("apiVersion", "").rpartition("/")[0], about.get("kind", "Event")
-                return Key(place, group, kind, about.get("namespace", ""), about.get("name", ""))
+                return Key(where, group, kind, about.get("namespace", ""), about.get("name", ""))
             case {"type": "revision", "key": key} | {"type": "call", "about": key}:
-                return Key(**key)
+                return Key.from_json(key)
             case {"type": "write"}:
                 return _target(entry)
         return None
 
     def _cause(self, revision: Json) -> Json | None:
-        writes = self._writes[Key(**revision["key"])]
+        writes = self._writes[Key.from_json(revision["key"])]
         version = revision["object"]["metadata"].get("resourceVersion")
         if exact := [each for each in writes if each["resource_version"] == version]:
             return exact[0]  # a later one changed nothing

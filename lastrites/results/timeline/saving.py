@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lastrites.errors import LastritesError
-from lastrites.history.entries import Entry, Key, Revision
+from lastrites.history.entries import STORED_CLUSTER, Entry, Key, Revision
 from lastrites.history.history import History
 from lastrites.history.redaction import Redactor
 from lastrites.host.files import write_atomically
@@ -20,7 +20,7 @@ def save_evidence(folder: Path, history: History, redactor: Redactor, witnesses:
     shutil.rmtree(folder, ignore_errors=True)
     entries = [_redacted(entry, redactor) for entry in history.entries[: history.now]]
     latest = {tuple(each["key"].values()): each for each in entries if each["type"] == "revision"}
-    left = [{"place": key[0], **each["object"]} for key, each in latest.items() if not each["deleted"]]
+    left = [{STORED_CLUSTER: key[0], **each["object"]} for key, each in latest.items() if not each["deleted"]]
 
     timeline = {"format": 1, "witnesses": list(witnesses), "entries": entries}
     write_atomically(folder / TIMELINE_FILE, json.dumps(timeline))
@@ -46,10 +46,11 @@ def _save_log(path: Path, history: History, actor: str, redactor: Redactor) -> N
 def _redacted(entry: Entry, redactor: Redactor) -> Json:
     def plain(name: str, value: Any) -> Any:
         if isinstance(value, Key):
-            return value._asdict()
+            return value.as_json()
         if isinstance(entry, Revision) and name == "object":
             return redactor.object(value)
         return redactor.text(value) if name in ("text", "message", "detail", "title") else value
 
-    fields = {name: plain(name, value) for name, value in vars(entry).items()}
+    stored_as = dict.fromkeys(("cluster", "server"), STORED_CLUSTER)
+    fields = {stored_as.get(name, name): plain(name, value) for name, value in vars(entry).items()}
     return {"type": type(entry).__name__.lower(), **fields, "seconds": round(entry.seconds, 4)}

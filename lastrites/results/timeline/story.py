@@ -40,7 +40,11 @@ class Beat:
     @property
     def finding(self) -> str:
         """What a witness shows. A revision shows the state that it left, more than what it changed."""
-        if self.entry["type"] != "revision" or Key(**self.entry["key"]).is_event or self.entry["deleted"]:
+        if (
+            self.entry["type"] != "revision"
+            or Key.from_json(self.entry["key"]).is_event
+            or self.entry["deleted"]
+        ):
             return f"{self.actor}: {self.text}" if self.actor else self.text
         found = self.entry["object"]
         state = "is terminating" if is_terminating(found) else "exists"
@@ -103,7 +107,7 @@ class Story:
     def _revision(self, beat: Beat, entry: Json) -> None:
         assert beat.about
         beat.actor, found = self._record.writer.get(entry["index"], ""), entry["object"]
-        if Key(**entry["key"]).is_event:
+        if Key.from_json(entry["key"]).is_event:
             again = " again" if (found.get("count") or 0) > 1 else ""
             beat.text = (
                 "" if entry["deleted"] else f"event {found.get('reason')}{again}: {found.get('message')}"
@@ -111,7 +115,7 @@ class Story:
             beat.tone = "trouble" if found.get("type") == "Warning" else "plain" if again else "minor"
             return
         if "resourceVersion" not in found["metadata"]:
-            beat.actor = beat.about.place  # a fake's own object, which only that fake changes
+            beat.actor = beat.about.cluster  # a fake's own object, which only that fake changes
         before, after = self._latest.get(beat.about), None if entry["deleted"] else found
         self._latest[beat.about] = after
         life, fields = life_changes(before, after), field_changes(before, after) if before and after else ""

@@ -1,8 +1,5 @@
 from lastrites import Controller, DeletionContract, Operator, Sample, Steps, eventually
 from lastrites.kube.kinds import CONFIG_MAP
-from lastrites.own.contract import DeletionContract as SameContract
-
-assert SameContract is DeletionContract
 
 
 class TestDeletion(DeletionContract):

@@ -4,7 +4,7 @@ import pytest
 
 from lastrites import eventually
 from lastrites.kube.kinds import CONFIG_MAP, PERSISTENT_VOLUME_CLAIM, POD
-from lastrites.scenario.absentees import explain_absence
+from lastrites.scenario.missing_controllers import explain_absence
 from lastrites.scenario.outcomes import WrongState
 from suites.core.pods import idle_pod_spec
 from tests.command import pytest_in

@@ -33,12 +33,12 @@ _FULL_CLUSTER = "Mark the scenario `full_cluster`, or declare its subject with f
 
 def explain_absence(run: ScenarioRun, wrong: WrongState) -> str | None:
     """Which absent controller or kubelet the objects of a failed assertion wait for, if any."""
-    for recorder in run.recorders.values():
+    for recorder in run.clusters.recorders.values():
         cluster = _Survey(run.history, recorder.plane, own_status_only=run.subject is KUBERNETES)
         for fact in wrong.found:
-            for waiter, absentee in cluster.waits_behind(fact):
+            for waiter, missing in cluster.waits_behind(fact):
                 remedy = _FULL_CLUSTER if cluster.manager_runs else f"{CONTROLLER_MANAGER} is not running"
-                return f"{waiter.key} waits for {absentee}, and this cluster has none. {remedy}.\n{wrong}"
+                return f"{waiter.key} waits for {missing}, and this cluster has none. {remedy}.\n{wrong}"
     return None
 
 
@@ -48,7 +48,7 @@ class _Survey:
         self._is_small = not plane.can(Capability.RUN_PODS)
         can_tell = plane.can(Capability.SEE_EVERY_WRITE)
         self.manager_runs = not can_tell or bool(plane.proxy.watched_by(CONTROLLER_MANAGER))
-        latest = [each for each in history.latest() if each.key.place == plane.place and not each.canary]
+        latest = [each for each in history.latest() if each.key.cluster == plane.name and not each.canary]
         self._present = {each.key: each for each in latest if not each.deleted}
         self._gone = {each.metadata["uid"] for each in latest if each.deleted}
 
