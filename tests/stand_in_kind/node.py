@@ -4,7 +4,7 @@ import base64
 import os
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from lastrites.kube.api import Api, Refused, Unreachable
 from lastrites.kube.connection import load_kubeconfig
 from lastrites.kube.kinds import NODE, Kind
 from lastrites.kube.leases import LEASE, micro_time
+from lastrites.proxy import egress
 
 TOKEN = "stand-in-administrator"  # kubeadm makes none, but other people's clusters have them
 
@@ -38,6 +39,7 @@ class ControlPlane:
         serving.private_key_pem.write_to_path("tls.key")
         Path("tokens.csv").write_text(f"{TOKEN},someone,someone,{_ADMINS}\n")
         self._start_etcd()
+        stopping.enter_context(closing(egress.Egress(Path.cwd())))
         self.api = on_free_port(self._start_api_server)
         self._start_controllers(extra_flags)
         group = "rbac.authorization.k8s.io"
@@ -66,6 +68,7 @@ class ControlPlane:
         process = self._run(
             "kube-apiserver",
             f"--secure-port={port}",
+            egress.FLAG,
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",  # it refuses a loopback address

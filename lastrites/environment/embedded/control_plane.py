@@ -25,6 +25,7 @@ from lastrites.kube.api import Api, tolerating
 from lastrites.kube.connection import Connection, token_connection, write_kubeconfig
 from lastrites.kube.kinds import CLUSTER_ROLE, CRD, Json, dig
 from lastrites.names import CONTROLLER_MANAGER, MAIN_CLUSTER, SCHEDULER, SIMULATORS
+from lastrites.proxy.egress import Egress
 
 # The API server serves for a second before it even begins these, which is time enough to install CRDs.
 _LATE_CHECKS = (
@@ -51,6 +52,7 @@ class EmbeddedControlPlane(ControlPlane):
 
     def start(self) -> None:
         self._run("etcd", flags.etcd())
+        self.egress = self._closing.enter_context(closing(Egress(self.folder)))
         self._connect(on_free_port(self._start_api_server))
         # If one is refused, its subject will try again and can say which file is to blame.
         with suppress(LastritesError):

@@ -5,6 +5,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from lastrites.environment.setup import ClusterSetup
+from lastrites.proxy import egress
 
 # etcd takes "host:port" as the name of a socket in its working folder, which only this user can enter.
 _ETCD_CLIENTS, _ETCD_PEERS = "unix://clients:0", "unix://peers:0"
@@ -35,6 +36,7 @@ def api_server(port: int, etcd_version: str, setup: ClusterSetup) -> list[str]:
         "--bind-address=127.0.0.1",
         "--advertise-address=127.0.0.1",
         f"--secure-port={port}",
+        egress.FLAG,
         "--tls-cert-file=tls.crt",
         "--tls-private-key-file=tls.key",
         "--token-auth-file=tokens.csv",
