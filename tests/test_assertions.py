@@ -214,6 +214,16 @@ def test_expired_watch_is_an_error_and_never_a_pass(run, sandbox, thing, monkeyp
         never(thing.gone)
 
 
+def test_a_watch_that_expires_after_it_has_run_is_a_gap_too(run, sandbox, thing):
+    watch = sandbox.recorder.watches[CONFIG_MAP, sandbox.namespace]
+    watch._has_run, watch._events = (
+        True,
+        lambda: [{"type": "ERROR", "object": {"code": 410, "message": "too old"}}],
+    )
+    with pytest.raises(LastritesError, match=r"history of configmaps has a gap.*too old"):
+        run.waiter.until(lambda: _drop(watch._response), timeouts.ASSERTION)
+
+
 def test_a_change_to_a_crd_is_no_gap_in_the_history(run, sandbox):
     kind, api = Kind("fruit.example/v1", "Press", "presses"), sandbox.plane.api
     first = {"name": "v1", "storage": True, "served": True, "schema": {"openAPIV3Schema": {"type": "object"}}}

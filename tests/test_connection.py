@@ -2,30 +2,36 @@
 
 import base64
 import json
+import os
 import select
+import signal
 import socket
 import socketserver
+import subprocess
+import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from types import SimpleNamespace
 
+import pexpect
+import psutil
 import pytest
 import yaml
 from aiohttp import web
 
+from lastrites import timeouts
 from lastrites.cli import main
 from lastrites.errors import BadInput
+from lastrites.host import conda
 from lastrites.host.keys import Authority
 from lastrites.host.server import Server
-from lastrites.kube.api import Api, Refused
+from lastrites.kube.api import Api, Refused, Unreachable
 from lastrites.kube.connection import kubeconfig_text, load_kubeconfig, token_connection
-from lastrites.kube.credentials.renewal import Renewing, Token
 from lastrites.kube.discovery import Discovery
-from lastrites.kube.kinds import CONFIG_MAP, NAMESPACE
+from lastrites.kube.kinds import NAMESPACE
 from lastrites.proxy.server import Proxy
 from tests.command import executable
 
@@ -33,9 +39,32 @@ EXEC = "client.authentication.k8s.io/v1"
 SOMEONE = {"as": "jo", "as-uid": "7", "as-groups": ["a", "system:masters"], "as-user-extra": {"x/y": ["1"]}}
 
 
+@pytest.fixture(autouse=True)
+def kubectl(monkeypatch):
+    folder = conda.install("kubernetes-client").program("kubectl").parent
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+
+
 @pytest.fixture
 def config(sandbox):
-    return json.loads(sandbox.plane.kubeconfig.read_text())
+    """Unlike one of lastrites' own, it is left to kubectl."""
+    return json.loads(sandbox.plane.kubeconfig.read_text()) | {"preferences": {}}
+
+
+def use_plugin(config, folder, script="", **status):
+    """The script runs first, and then the plugin prints the token that `config` had."""
+    user = config["users"][0]
+    answer = {"apiVersion": EXEC, "kind": "ExecCredential", "status": user["user"] | status}
+    executable(folder / "sign-in", f"{script}\necho '{json.dumps(answer)}'")
+    user["user"] = {"exec": {"apiVersion": EXEC, "command": "./sign-in", "interactiveMode": "IfAvailable"}}
+    (folder / "config").write_text(json.dumps(config))
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 @pytest.fixture
@@ -72,7 +101,7 @@ def test_it_acts_as_the_user_that_the_kubeconfig_names(config, load, reach):
     assert who(reach()) == {"username": "jo", "uid": "7", "groups": groups, "extra": {"x/y": ["1"]}}
 
     del config["users"][0]["user"]["as"]
-    with pytest.raises(BadInput, match="need a user in `as`"):
+    with pytest.raises(BadInput, match="without impersonating a user"):
         load()
 
 
@@ -121,64 +150,159 @@ def tunnel(request, config):
 
 def test_it_goes_through_the_proxy_url(tunnel, reach):
     assert who(reach())["username"] == "lastrites"
-    (asked,) = tunnel.asked
+    (asked,) = set(tunnel.asked)
     assert b"localhost" in asked
     assert (base64.b64encode(b"me:p@ss") in asked) == (b"HTTP" in asked)
 
 
-def test_an_exec_plugin_runs_again_only_when_its_token_is_about_to_expire(
-    config, load, tmp_path, monkeypatch
+def test_another_identity_replaces_that_of_the_kubeconfig(config, load):
+    config["users"][0]["user"] |= SOMEONE
+    assert who(load().impersonating("al", ["b"])) == {
+        "username": "al",
+        "groups": ["b", "system:authenticated"],
+    }
+
+
+def test_a_token_file_is_found_beside_the_kubeconfig(config, load, tmp_path):
+    user = config["users"][0]
+    (tmp_path / "token").write_text(user["user"]["token"] + "\n")
+    user["user"] = {"tokenFile": "token"}
+    assert who(load())["username"] == "lastrites"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_kubeconfig_as_windows_saves_it(config, tmp_path, encoding):
+    (tmp_path / "config").write_text(yaml.safe_dump(config), encoding, newline="\r\n")
+    assert who(load_kubeconfig(tmp_path / "config"))["username"] == "lastrites"
+
+
+@pytest.mark.parametrize(("minutes", "runs_again"), [(60, False), (-1, True)])
+def test_an_exec_plugin_runs_again_only_when_its_token_has_expired(
+    config, load, tmp_path, minutes, runs_again
 ):
-    user, soon = config["users"][0], datetime.now(UTC) + timedelta(minutes=4)
-    status = user["user"] | {"expirationTimestamp": soon.isoformat()}
-    executable(tmp_path / "sign-in", f"echo >> {tmp_path}/runs; echo '{json.dumps({'status': status})}'")
-    user["user"] = {"exec": {"apiVersion": EXEC, "command": "./sign-in"}}
+    expiry = datetime.now(UTC) + timedelta(minutes=minutes)
+    use_plugin(config, tmp_path, f"echo >> {tmp_path}/runs", expirationTimestamp=expiry.isoformat())
     connection = load()
     assert [who(connection)["username"] for _ in range(3)] == ["lastrites"] * 3
-    assert (tmp_path / "runs").read_text() == "\n"
-
-    monkeypatch.setattr("lastrites.kube.credentials.renewal.time", SimpleNamespace(time=soon.timestamp))
-    for _ in range(3):
-        who(connection)
-    assert (tmp_path / "runs").read_text() == "\n\n"
+    assert ((tmp_path / "runs").read_text() != "\n") == runs_again
 
 
-def test_the_recording_proxy_answers_others_while_a_token_is_being_renewed(load, tmp_path, monkeypatch):
-    monkeypatch.setattr("lastrites.kube.credentials.renewal._LEAST_SECONDS", 0)
-    direct, renewing, done = load(), threading.Event(), threading.Event()
-    tokens = [Token(direct.authorization().split()[1]), Token("expired", 0)]
+def test_what_a_plugin_says_is_shown_while_it_waits(config, load, tmp_path, monkeypatch):
+    seen = tmp_path / "seen"
+    use_plugin(config, tmp_path, f"printf 'Open the page: ' >&2; until [ -s {seen} ]; do sleep 0.05; done")
+    with seen.open("w") as stderr:
+        monkeypatch.setattr(sys, "stderr", stderr)
+        load()
+    assert seen.read_text() == "Open the page: "
 
-    def fetch():
-        if len(tokens) == 1:
-            renewing.set()
-            assert done.wait(60)
-        return tokens.pop()
 
-    authority = Authority()
-    with (
-        closing(
-            Proxy("cluster", replace(direct, authorization=Renewing(fetch)), authority, tmp_path)
-        ) as proxy,
-        ThreadPoolExecutor() as pool,
-    ):
-        waiting = pool.submit(who, load_kubeconfig(proxy.kubeconfig("subject")))
-        assert renewing.wait(60)
-        with pytest.raises(Refused, match="needs this run's credentials"):
-            who(token_connection(proxy.url, authority.bundle, "stranger"))
-        done.set()
-        assert waiting.result()["username"] == "lastrites"
+def test_a_plugin_can_ask_on_the_terminal(config, tmp_path):
+    use_plugin(
+        config,
+        tmp_path,
+        "printf 'Code: ' >&2; read a; printf 'PIN: ' >&2; read b </dev/tty; [ $a$b = 12 ] || exit 1",
+    )
+    command = ["-m", "lastrites", "why", "ns/default", f"--kubeconfig={tmp_path / 'config'}"]
+    with closing(pexpect.spawn(sys.executable, command, encoding="utf-8", timeout=60)) as terminal:
+        for prompt, answer in (("Code: ", "1"), ("PIN: ", "2")):
+            terminal.expect(prompt)
+            terminal.sendline(answer)
+        terminal.expect("Namespace/default is not terminating")
 
 
 @pytest.mark.parametrize(
     ("script", "complaint"),
-    [("echo log in first >&2; exit 3", "ended with 3. log in first"), ("echo hunter2", "no ExecCredential")],
+    [
+        ("echo log in first >&2; exit 3", "failed with exit code 3\nlog in first"),
+        ("""echo '{"apiVersion": 1, "token": "hunter2"}'; exit""", "decoding stdout"),
+    ],
 )
 def test_an_exec_plugin_that_fails_is_named(config, load, tmp_path, script, complaint):
-    executable(tmp_path / "sign-in", script)
-    config["users"][0]["user"] = {"exec": {"apiVersion": EXEC, "command": "./sign-in"}}
+    use_plugin(config, tmp_path, script)
     with pytest.raises(BadInput, match=complaint) as raised:
         load()
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_plugin_that_hangs_is_ended(config, load, tmp_path, monkeypatch):
+    use_plugin(config, tmp_path, f"echo $$ > {tmp_path}/pid; exec sleep 600")
+    monkeypatch.setattr(timeouts, "REQUEST", 3 / timeouts.scale)
+    with pytest.raises(BadInput, match="did not answer in 3 s"):
+        load()
+    pid = int((tmp_path / "pid").read_text())
+    timeouts.poll(lambda: not psutil.pid_exists(pid) or is_gone(psutil.Process(pid)), 20, lambda: "it runs")
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_kubectl_opens_no_port_outlives_ctrl_c_and_dies_with_us(config, tmp_path, terminal):
+    use_plugin(config, tmp_path)
+    script = """
+import signal, sys
+from lastrites.kube.api import Api
+from lastrites.kube.connection import load_kubeconfig
+signal.signal(signal.SIGINT, lambda *_: None)
+api = Api(load_kubeconfig("config"))
+print(api.connection.kubectl.path, flush=True)
+input()
+print(api.is_ready(), flush=True)
+input()
+"""
+    reading, writing = reversed(os.openpty()) if terminal else os.pipe()
+    pipes = {"stdin": reading, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(
+        [sys.executable, "-c", script], cwd=tmp_path, start_new_session=True, **pipes
+    ) as ours:
+        try:
+            folder = Path(ours.stdout.readline().strip()).parent
+            (proxy,) = (each for each in psutil.Process(ours.pid).children() if "proxy" in each.cmdline())
+            assert not [each for each in proxy.net_connections("inet") if each.status == "LISTEN"]
+            assert folder.stat().st_mode & 0o777 == 0o700
+            os.killpg(ours.pid, signal.SIGINT)
+            os.write(writing, b"\n")
+            assert ours.stdout.readline() == "True\n"
+        finally:
+            ours.kill()
+    timeouts.poll(lambda: is_gone(proxy) and not folder.exists(), 20, lambda: "kubectl is still there")
+    os.close(reading), os.close(writing)
+
+
+def test_kubectl_ends_with_its_last_user(load):
+    connection = load()
+    path = connection.kubectl.path
+    who(connection)
+    del connection
+    assert not path.exists()
+
+
+def test_a_kubeconfig_of_our_own_needs_no_kubectl(sandbox):
+    assert load_kubeconfig(sandbox.plane.kubeconfig).kubectl is None
+
+
+def test_a_server_that_is_down_is_named_without_the_password_of_its_proxy(config, load):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        config["clusters"][0]["cluster"]["proxy-url"] = (
+            f"http://me:hunter2@127.0.0.1:{unused.getsockname()[1]}"
+        )
+        with pytest.raises(Unreachable, match=r"by way of its proxy-url: .*connection refused") as raised:
+            who(load())
+    config["clusters"][0]["cluster"]["proxy-url"] = "ftp://me:hunter2@127.0.0.1"
+    with pytest.raises(BadInput, match="proxy-url") as refused:
+        load()
+    assert "hunter2" not in f"{raised.value} {refused.value}"
+
+
+def test_every_path_is_passed_on_beneath_that_of_the_server(tmp_path):
+    async def echo(request):
+        return web.json_response({"path": request.raw_path})
+
+    authority, path = Authority(), "/api/v1/namespaces/a/pods/b/pods/executor"
+    with closing(Server("a gateway", echo, authority.server_context())) as server:
+        config = json.loads(kubeconfig_text(f"{server.url}/k8s/c-1", authority.bundle, "token"))
+        (tmp_path / "config").write_text(yaml.safe_dump(config))
+        assert Api(load_kubeconfig(tmp_path / "config")).request("PATCH", path, {}) == {
+            "path": f"/k8s/c-1{path}"
+        }
 
 
 def test_a_refreshed_oidc_token_is_saved_for_kubectl(tmp_path):
@@ -189,12 +313,14 @@ def test_a_refreshed_oidc_token_is_saved_for_kubectl(tmp_path):
     valid, fresh = ["first"], jwt(3600)
 
     async def issue(request):
+        if request.path == "/version":
+            return web.json_response({"seen": request.headers["Authorization"]})
         if request.method == "GET":
             return web.json_response({"token_endpoint": f"{issuer.url}/token"})
         if (await request.post())["refresh_token"] != valid[-1]:
             return web.json_response({"error": "invalid_grant"}, status=400)
         valid.append("second")
-        return web.json_response({"id_token": fresh, "refresh_token": "second"})
+        return web.json_response({"id_token": fresh, "refresh_token": "second", "access_token": "-"})
 
     authority = Authority()
     with closing(Server("the issuer", issue, authority.server_context())) as issuer:
@@ -207,12 +333,14 @@ def test_a_refreshed_oidc_token_is_saved_for_kubectl(tmp_path):
         (tmp_path / "config").symlink_to("real")
 
         for _ in range(2):
-            assert load_kubeconfig(tmp_path / "config").headers()["Authorization"] == f"Bearer {fresh}"
-        with pytest.raises(BadInput, match=r"refused a new one \(400\). Sign in again"):
+            assert Api(load_kubeconfig(tmp_path / "config")).request("GET", "/version") == {
+                "seen": f"Bearer {fresh}"
+            }
+        with pytest.raises(BadInput, match="failed to refresh token"):
             load_kubeconfig(tmp_path / "stale")
 
     settings |= {"id-token": fresh, "refresh-token": "second"}
-    assert yaml.safe_load((tmp_path / "real").read_text()) == config
+    assert yaml.safe_load((tmp_path / "real").read_text())["users"] == config["users"]
     assert valid == ["first", "second"]
     assert not list(tmp_path.glob("*.lock"))
 
@@ -253,10 +381,3 @@ def test_discovery_takes_two_requests_and_agrees_with_the_old_way(load, monkeypa
     assert "/apis/apps/v1" in asked
     versions = [aggregated.resolve(name)[0].api_version for name in ("hpa", "hpa.v1.autoscaling")]
     assert versions == ["autoscaling/v2", "autoscaling/v1"]
-
-
-def test_large_answers_come_compressed(sandbox, load):
-    for number in range(2):
-        sandbox.create(CONFIG_MAP.manifest(f"big-{number}", data={"a": "x" * 10**5}))
-    response = Api(load()).send("GET", f"/api/v1/namespaces/{sandbox.namespace}/configmaps")
-    assert (response.headers["Content-Encoding"], len(response.json()["items"])) == ("gzip", 2)

@@ -154,6 +154,10 @@ def theirs(cluster_of_theirs):
     assert (names ^ before[0], bystanders) == (set(), before[1])
 
 
+def exec_user(plugin):
+    return {"exec": {"apiVersion": EXEC, "command": str(plugin), "interactiveMode": "Never"}}
+
+
 def arguments(kubeconfig, *args):
     return "run", "--backend=existing", f"--kubeconfig={kubeconfig}", *args
 
@@ -188,7 +192,7 @@ def environment_in(theirs, subject=KUBERNETES, **settings):
 def test_scenarios_run_with_exec_credentials_and_those_that_could_do_harm_are_skipped(theirs, tmp_path):
     answer = json.dumps({"apiVersion": EXEC, "kind": "ExecCredential", "status": {"token": TOKEN}})
     plugin = executable(tmp_path / "sign-in", f"echo '{answer}'")
-    kubeconfig = theirs.signing_in_with("exec", {"exec": {"apiVersion": EXEC, "command": str(plugin)}})
+    kubeconfig = theirs.signing_in_with("exec", exec_user(plugin))
     chosen = "machine_goes_after or worker_node or annotating or port_changes or recreated or resumed_job"
     ran = run(tmp_path, kubeconfig, "-k", chosen)
     assert ran.verdicts == {
@@ -268,7 +272,7 @@ def test_every_refusal_comes_before_any_write(theirs, tmp_path):
 def test_cluster_that_is_not_what_was_asked_for(theirs, tmp_path, options, complaint):
     stranger = theirs.signing_in_with("stranger", {"token": "wrong"})
     plugin = executable(tmp_path / "sign-in", "echo 'your session has expired' >&2; exit 1")
-    expired = theirs.signing_in_with("expired", {"exec": {"apiVersion": EXEC, "command": str(plugin)}})
+    expired = theirs.signing_in_with("expired", exec_user(plugin))
     options = options.format(kubeconfig=theirs.kubeconfig, stranger=stranger, expired=expired)
     ran = run(tmp_path, theirs.read_only_kubeconfig(), "suites/presets", options)
     assert ran.code == 4

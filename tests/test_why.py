@@ -78,8 +78,9 @@ def config(sandbox):
 
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, kubectl):
     """Nobody's real kubeconfig can be found."""
+    monkeypatch.setenv("PATH", f"{kubectl.parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
     return tmp_path
@@ -467,7 +468,7 @@ def test_inside_a_pod_it_uses_the_service_account(sandbox, config, home, ask, mo
 
 def test_it_is_a_plugin_of_kubectl(kubectl, config, home):
     (home / "config").write_text(json.dumps(config))
-    ran = execute(home, kubectl, "why", "ns/default", PATH=str(Path(LASTRITES).parent))
+    ran = execute(home, kubectl, "why", "ns/default", PATH=f"{Path(LASTRITES).parent}:{kubectl.parent}")
     assert ran.output.startswith("Namespace/default is not terminating")
 
 
@@ -475,7 +476,7 @@ def test_it_signs_in_with_an_exec_plugin(why, config, home):
     version, user = "client.authentication.k8s.io/v1", config["users"][0]
     credential = {"apiVersion": version, "kind": "ExecCredential", "status": user["user"]}
     executable(home / "sign-in", f"echo {shlex.quote(json.dumps(credential))}")
-    user["user"] = {"exec": {"apiVersion": version, "command": "./sign-in"}}
+    user["user"] = {"exec": {"apiVersion": version, "command": "./sign-in", "interactiveMode": "Never"}}
     assert why("ns/default").out.startswith("Namespace/default is not terminating")
 
 
@@ -508,8 +509,8 @@ def test_a_server_that_refuses_the_credentials_is_an_error(why, config):
         ("-A -o yaml", None, "invalid choice: 'yaml'"),
         ("-A", None, "found no kubeconfig at"),
         ("-A --kubeconfig /no/such/file", None, "cannot read /no/such/file"),
-        ("-A", "token: 'hunter2", "config:1:16: invalid YAML"),
-        ("-A", "just words", "is not a kubeconfig"),
+        ("-A", "token: 'hunter2", "found unexpected end of stream"),
+        ("-A", "just words", "cannot use the kubeconfig"),
         ("-A", "contexts: [{name: a, context: {}}]", "sets no current context. Give one with --context: a"),
         ("-A --context b", "contexts: [{name: a, context: {}}]", "there is no context 'b'"),
         ("-A --context a", "contexts: [{name: a, context: {}}]", "cannot use the kubeconfig"),

@@ -8,7 +8,7 @@ from fakes.presets.seed import SeedController
 from fakes.presets.synchronizer import Synchronizer
 from lastrites.errors import LastritesError
 from lastrites.kube.api import Api
-from lastrites.kube.connection import load_own_kubeconfig
+from lastrites.kube.connection import load_kubeconfig
 
 
 def main() -> None:
@@ -23,7 +23,7 @@ def main() -> None:
     options = parser.parse_args()
 
     def connect(kubeconfig: str) -> Api:
-        return Api(load_own_kubeconfig(kubeconfig), f"preset-model-{options.role}")
+        return Api(load_kubeconfig(kubeconfig), f"preset-model-{options.role}")
 
     controller: PresetController
     if options.role == "synchronizer":

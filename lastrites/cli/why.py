@@ -5,12 +5,9 @@ import gc
 import json
 import sys
 from contextlib import closing
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NoReturn
 
 from lastrites import cli
@@ -43,9 +40,11 @@ def main(args: list[str]) -> int:
 
 def _answer(options: argparse.Namespace) -> int:
     target, least_age = _target(options), parse_age(options.older_than or _USUAL_AGE)
-    context = _context(options)
+    if options.groups and not options.user:
+        raise BadInput("--as-group needs --as")
+    context = find_context(options.kubeconfig, options.context)
     namespace = "" if options.all_namespaces else options.namespace or context.namespace
-    with TemporaryDirectory() as scratch, closing(Api(connect(context, Path(scratch)))) as api:
+    with closing(Api(connect(context).impersonating(options.user, options.groups))) as api:
         try:
             discovery = Discovery(api)
         except json.JSONDecodeError:
@@ -112,15 +111,6 @@ def _parser() -> argparse.ArgumentParser:
         "--as-group", dest="groups", metavar="GROUP", action="append", default=[], help="and in this group"
     )
     return parser
-
-
-def _context(options: argparse.Namespace) -> Context:
-    context = find_context(options.kubeconfig, options.context)
-    if options.groups and not options.user:
-        raise BadInput("--as-group needs --as")
-    identity = {"as": options.user, "as-groups": options.groups, "as-uid": None, "as-user-extra": None}
-    user = context.user._replace(fields=context.user.fields | identity)
-    return replace(context, user=user) if options.user else context
 
 
 def _leading_here(options: argparse.Namespace, context: Context) -> list[str]:

@@ -6,15 +6,16 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
-from urllib.parse import unquote, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import urllib3
-from urllib3.contrib.socks import SOCKSProxyManager
+from urllib3.connection import HTTPConnection
 
 from lastrites import timeouts
 from lastrites.errors import LastritesError
 from lastrites.kube.connection import Connection
 from lastrites.kube.kinds import Json, Kind, group_path
+from lastrites.kube.kubectl import is_own_answer, open_socket, without_secrets
 
 OnWrite = Callable[[str, str, int, bytes, bytes], None]  # method, URL, status, request, response
 
@@ -184,26 +185,24 @@ class Api:
     ) -> urllib3.BaseHTTPResponse:
         patience = timeouts.scaled(timeouts.REQUEST)
         usual = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self._agent}
-        if self.connection.compress and not stream:
-            usual["Accept-Encoding"] = "gzip"
-        every = self.connection.headers()
-        every.update({**usual, **headers})
+        every = urllib3.HTTPHeaderDict([*self.connection.headers, *{**usual, **headers}.items()])
         try:
-            return self._pool.request(
+            response = self._pool.request(
                 method,
-                self.connection.server + url,
+                self.connection.url + url,
                 body=body or None,
                 headers=every,
                 timeout=urllib3.Timeout(connect=patience, read=None if stream else patience),
                 redirect=False,
                 preload_content=not stream,
             )
+            if not (self.connection.kubectl and is_own_answer(response.status, response.headers)):
+                return response
+            cause: object = without_secrets(response.data.decode(errors="replace"))
         except urllib3.exceptions.HTTPError as error:
             cause = getattr(error, "reason", None) or error
-            route = " by way of its proxy-url" if self.connection.proxy else ""
-            raise Unreachable(
-                f"the API server at {self.connection.server} did not answer{route}: {cause}"
-            ) from error
+        route = " by way of its proxy-url" if self.connection.proxy else ""
+        raise Unreachable(f"the API server at {self.connection.server} did not answer{route}: {cause}")
 
     def _pause_asked_for(self, response: urllib3.BaseHTTPResponse, attempt: int) -> float | None:
         """Only "come back later" is repeated."""
@@ -218,20 +217,19 @@ class Api:
 
 
 def _pool(connection: Connection) -> urllib3.PoolManager:
-    options: dict[str, Any] = {"maxsize": 32, "retries": False, "cert_reqs": connection.tls.verify_mode}
-    options |= {"ssl_context": connection.tls, "server_hostname": connection.server_name}
-    if not connection.proxy:
-        return urllib3.PoolManager(**options)
-    proxy = urlsplit(connection.proxy)
-    address = proxy.netloc.rpartition("@")[2]  # errors quote it, so without the password
-    user, password = unquote(proxy.username or ""), unquote(proxy.password or "")
-    if proxy.scheme == "socks5":
-        # As for kubectl, the proxy resolves the server's name.
-        return SOCKSProxyManager(f"socks5h://{address}", user or None, password or None, **options)
-    sign_in = urllib3.make_headers(proxy_basic_auth=f"{user}:{password}") if user else None
-    return urllib3.ProxyManager(
-        f"{proxy.scheme}://{address}", proxy_headers=sign_in, proxy_ssl_context=connection.tls, **options
-    )
+    pool = urllib3.PoolManager(maxsize=32, retries=False, ssl_context=connection.tls)
+    if connection.kubectl:
+        path = connection.kubectl.path
+
+        class ToKubectl(HTTPConnection):
+            def connect(self) -> None:
+                self.sock = open_socket(path, timeouts.scaled(timeouts.REQUEST))
+
+        class Pool(urllib3.HTTPConnectionPool):
+            ConnectionCls = ToKubectl
+
+        pool.pool_classes_by_scheme = {"http": Pool}
+    return pool
 
 
 def _message(body: bytes) -> str:

@@ -5,8 +5,8 @@ from functools import cache
 
 from lastrites.kube.kinds import Json
 
-# A watch is away for a second or so. Only within so many revisions can an object have come and gone unseen.
-_RECENT = 256
+#: Each of so many last revisions is listed, so that an object which came and went among them is seen.
+RECENT = 256
 
 
 def missed_events(list_at: Callable[[int], list[Json]], since: int, until: int) -> Iterator[Json]:
@@ -17,7 +17,7 @@ def missed_events(list_at: Callable[[int], list[Json]], since: int, until: int) 
     def between(first: int, last: int) -> Iterator[Json]:
         before, after = state(first), state(last)
         if last - first > 1:
-            if last > until - _RECENT or _versions(before) != _versions(after):
+            if last > until - RECENT or _versions(before) != _versions(after):
                 middle = (first + last) // 2
                 yield from between(first, middle)
                 yield from between(middle, last)

@@ -13,7 +13,7 @@ from lastrites import timeouts
 from lastrites.errors import LastritesError
 from lastrites.kube.api import Api, Refused, Unreachable, tolerating
 from lastrites.kube.kinds import CRD, Json, Kind
-from lastrites.kube.replay import missed_events
+from lastrites.kube.replay import RECENT, missed_events
 
 OnEvent = Callable[[str, Json], None]  # LISTED, ADDED, MODIFIED or DELETED, and the object
 
@@ -79,7 +79,10 @@ class Watch:
             self._closed.wait(0.05)
 
     def _follow_once(self) -> None:
-        """A change to a CRD ends the watches of its kind, and the API server forgets where they were."""
+        """A change to a CRD ends the watches of its kind, and the API server forgets where they were.
+
+        Only that is made up for. After any other expiry, nobody can tell for how long the watch was away.
+        """
         try:
             for event in self._events():
                 self._deliver(event)
@@ -87,22 +90,27 @@ class Watch:
         except Refused as refusal:
             if not self._has_run or refusal.code not in (404, _EXPIRED):
                 raise
-            if not self._catch_up():
+            if not self._catch_up(refusal):
                 self._closed.wait(_UNSERVED_SECONDS)
 
-    def _catch_up(self) -> bool:
+    def _catch_up(self, refusal: Refused) -> bool:
         """False while the kind is not served."""
 
         def list_at(version: int) -> list[Json]:
             exactly = {"resourceVersion": str(version), "resourceVersionMatch": "Exact"}
             return self._api.items(self._kind, self._namespace, **self._selectors, **exactly)
 
-        if present := self.snapshot()[1]:
+        present, crd = self.snapshot()[1], self._api.get(CRD, f"{self._kind.plural}.{self._kind.group}")
+        if present and not crd:  # a built-in kind, unless its CRD has gone just now
+            present = self.snapshot()[1]
+        if present:
+            if not crd or int(crd["metadata"]["resourceVersion"]) <= int(present) - RECENT:
+                raise refusal
             with tolerating(404):
                 for event in missed_events(list_at, int(self._position), int(present)):
                     self._deliver(event)
                 self._position = present
-        elif not self._api.get(CRD, f"{self._kind.plural}.{self._kind.group}"):
+        elif not crd:
             for each in list(self._present.values()):  # they went with it, and their past cannot be listed
                 self._tell("DELETED", each)
         return self._position == present

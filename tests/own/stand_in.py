@@ -4,21 +4,17 @@ It gives each object an owned ConfigMap, and a PriorityClass that nothing ties t
 One whose spec has a `className` gets a class of that name instead.
 """
 
-import base64
 import hashlib
-import json
 import os
 import queue
-import ssl
 import sys
 import threading
 import time
-from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass_environment
 
 from lastrites.kube.api import Api, Refused, tolerating
-from lastrites.kube.connection import Connection
+from lastrites.kube.connection import load_kubeconfig
 from lastrites.kube.kinds import CONFIG_MAP, SECRET, Kind
 from lastrites.kube.watch import Watch
 
@@ -27,16 +23,9 @@ FINALIZER = "batch.example.com/stand-in"
 PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False)
 
 
-def connect():
-    config = json.loads(Path(os.environ["KUBECONFIG"]).read_text())
-    cluster, token = config["clusters"][0]["cluster"], config["users"][0]["user"]["token"]
-    tls = ssl.create_default_context(cadata=base64.b64decode(cluster["certificate-authority-data"]).decode())
-    direct = proxy_bypass_environment(urlsplit(cluster["server"]).netloc)
-    proxy = None if direct else os.environ.get("HTTPS_PROXY")  # as the usual clients do
-    return Api(Connection(cluster["server"], tls, lambda: f"Bearer {token}", proxy=proxy))
-
-
-api = connect()
+api = Api(load_kubeconfig(os.environ["KUBECONFIG"]))
+if os.environ.get("HTTPS_PROXY"):  # the usual clients would go through it
+    assert proxy_bypass_environment(urlsplit(api.connection.server).netloc)
 KIND = api.find_kind("batch.example.com/v1", os.environ.get("KIND", "Queue"))
 
 

@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from lastrites.kube.api import Api, Refused, tolerating
-from lastrites.kube.connection import load_own_kubeconfig, token_connection
+from lastrites.kube.connection import load_kubeconfig, token_connection
 from lastrites.kube.kinds import Kind
 from lastrites.kube.leases import LEASE
 from lastrites.kube.watch import Watch
@@ -35,7 +35,7 @@ if host := os.environ.get("KUBERNETES_SERVICE_HOST"):
     server = f"https://{host}:{os.environ['KUBERNETES_SERVICE_PORT']}"
     api = Api(token_connection(server, authority, (ACCOUNT / "token").read_text()))
 else:
-    api = Api(load_own_kubeconfig(os.environ["KUBECONFIG"]))
+    api = Api(load_kubeconfig(os.environ["KUBECONFIG"]))
 
 
 def reaches(port):

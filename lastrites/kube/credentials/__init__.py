@@ -1,1 +1,0 @@
-"""Credentials that expire. The client library reads the others, but mishandles these."""
