@@ -8,6 +8,9 @@ SCENARIO = "scenario"  # the actor behind what a scenario writes itself
 CONTROLLER_MANAGER, SCHEDULER = "kube-controller-manager", "kube-scheduler"
 KUBELET, CSI_DRIVER = SIMULATORS = "kubelet", "csi-driver"  # the actors that a full cluster simulates
 
+OUTSIDE = "outside"  # stands for the cluster, and the kind, of whatever is not in Kubernetes
+HOLD = "lastrites.example/hold"  # stands for any other controller's finalizer
+
 # On everything that the harness creates. Its value is the scenario's id, or SET_UP.
 OWNER_LABEL = "lastrites/owner"
 SET_UP = "set-up"

@@ -101,7 +101,7 @@ class Ending:
         deadline = run.waiter.clock() + timeouts.scaled(patience)
 
         def is_undecided() -> bool:
-            quiet = self._history.quiet_seconds >= run.liveness.quiet_seconds
+            quiet = run.liveness.is_quiet()
             return quiet and operator._leaves_only_what_may_be_shared()
 
         run.waiter.until(

@@ -14,7 +14,6 @@ from lastrites.deploy.installation import Installation
 from lastrites.errors import BadInput
 from lastrites.history.conditions import Condition, Fact
 from lastrites.history.entries import Note
-from lastrites.history.heartbeats import Heartbeats
 from lastrites.kube.api import Refused, tolerating
 from lastrites.kube.discovery import FAILURES, Discovery
 from lastrites.kube.kinds import NAMESPACE, Json, dig
@@ -66,7 +65,7 @@ class Operator:
 
     def _start(self) -> None:
         run, name = self._run, self.cluster.unique("sample")
-        run.history.heartbeats = Heartbeats()
+        run.liveness.activity.has_heartbeats = True
         self._installation.start()
         self._companions.provide(name)
         rehearse(self.cluster, self._manifest, self._named(name))
@@ -124,7 +123,7 @@ class Operator:
             return not open_refusals(history, self._actors, sample._since)
 
         def done() -> bool:
-            return is_plainly_ready() or (history.quiet_seconds >= retry and seems_ready())
+            return is_plainly_ready() or (run.liveness.is_quiet(retry) and seems_ready())
 
         if not run.build.programs and not run.waiter.until(done, retry):
             self._watch_what_it_has_made()
@@ -153,7 +152,7 @@ class Operator:
         """Wait for so long a silence. A controller that retries is never silent, so the wait has an end."""
         run = self._run
         window = window or run.liveness.quiet_seconds
-        run.waiter.until(lambda: run.liveness.silence >= window, window + 2 * run.liveness.retry_seconds)
+        run.waiter.until(lambda: run.liveness.is_quiet(window), window + 2 * run.liveness.retry_seconds)
         run.clusters.catch_up()
         run.history.cursor = run.history.now
 

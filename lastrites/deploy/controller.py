@@ -52,7 +52,7 @@ class Controller:
 
             # One that makes its own certificates has much to write first, and a busy machine draws that out.
             self._process.wait_until(
-                ready, timeouts.CONTROLLER_START, "become ready", idle=lambda: run.history.quiet_seconds
+                ready, timeouts.CONTROLLER_START, "become ready", idle=lambda: run.liveness.activity.silence
             )
 
     def start(self) -> None:

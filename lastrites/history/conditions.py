@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lastrites.history.entries import Entry, Key, Revision
 from lastrites.history.history import History
@@ -23,6 +23,7 @@ class Condition:
     claim: str
     holds: Callable[[int], bool]
     facts: Callable[[int], list[Fact]]
+    about: frozenset[Key] = frozenset()
 
     def __and__(self, other: "Condition") -> "Condition":
         return all_of([self, other])
@@ -31,14 +32,14 @@ class Condition:
         return any_of([self, other])
 
     def __invert__(self) -> "Condition":
-        return Condition(f"not ({self.claim})", lambda moment: not self.holds(moment), self.facts)
+        return replace(self, claim=f"not ({self.claim})", holds=lambda moment: not self.holds(moment))
 
     def __bool__(self) -> bool:
         raise TypeError(f"`{self.claim}` is a condition: use eventually() or never(), and &, | or ~")
 
     def meaning(self, claim: str) -> "Condition":
         """The same condition in other words."""
-        return Condition(claim, self.holds, self.facts)
+        return replace(self, claim=claim)
 
 
 def claimed(
@@ -55,7 +56,7 @@ def claimed(
         return holds(moment)
 
     history.claims.made(claim)
-    return Condition(claim, evaluate, facts)
+    return Condition(claim, evaluate, facts, frozenset([about] if about else []))
 
 
 def require_conditions(*given: object) -> None:
@@ -82,6 +83,7 @@ def _combined(parts: list[Condition], rule: Callable[[Iterable[bool]], bool], wo
         word.join(part.claim for part in parts),
         lambda moment: rule(part.holds(moment) for part in parts),
         lambda moment: list(dict.fromkeys(fact for part in parts for fact in part.facts(moment))),
+        frozenset(key for part in parts for key in part.about),
     )
 
 

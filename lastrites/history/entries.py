@@ -88,6 +88,10 @@ class Revision(Entry):
         found: Json = self.object["metadata"]
         return found
 
+    @property
+    def uid(self) -> str:
+        return str(self.metadata["uid"])
+
     def __str__(self) -> str:
         if self.deleted:
             return f"{self.key} is gone"

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from lastrites.history.canaries import Canaries
 from lastrites.history.claims import Claims
 from lastrites.history.entries import Entry, Key, Log, Revision, Step, Write
-from lastrites.history.heartbeats import Heartbeats
 from lastrites.history.logs import Logs
 
 
@@ -18,7 +17,6 @@ class History:
         self.entries: list[Entry] = []
         self.listeners: list[Callable[[Entry], None]] = []
         self.canaries, self.claims, self.logs = Canaries(), Claims(), Logs()
-        self.heartbeats: Heartbeats | None = None  # for a subject that may have one
         self.recreated: set[Key] = set()  # by an injected fault, so that handles follow the new object
         self.cursor = 0  # the moment from which the next `eventually` looks
         self._began = self._last_activity = time.monotonic()
@@ -35,6 +33,10 @@ class History:
         """How long ago anything was last written, changed or called."""
         return time.monotonic() - self._last_activity
 
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
     def record(self, entry: Entry) -> None:
         if not isinstance(entry, Log) or self.logs.add(entry):
             self._append(entry)
@@ -46,7 +48,7 @@ class History:
 
     def _append(self, entry: Entry) -> None:
         with self._changed:
-            entry.index, entry.seconds = self.now, time.monotonic() - self._began
+            entry.index, entry.seconds = self.now, self.seconds
             if isinstance(entry, Revision):
                 self.canaries.learn(entry)
                 self._revisions[entry.key].append(entry)
@@ -83,6 +85,4 @@ class History:
     def _is_routine(self, entry: Entry) -> bool:
         if isinstance(entry, Revision) and entry.key.is_lease:
             return not entry.deleted and len(self._revisions[entry.key]) > 1
-        if isinstance(entry, Write) and entry.renews_a_lease:
-            return True
-        return self.heartbeats is not None and self.heartbeats.include(entry)
+        return isinstance(entry, Write) and entry.renews_a_lease

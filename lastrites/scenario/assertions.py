@@ -1,7 +1,6 @@
 """Assertions over the running scenario's history. Each wait wakes when something is recorded."""
 
 import math
-import time
 
 from lastrites import timeouts
 from lastrites.history.conditions import Condition, Scan, require_conditions
@@ -50,7 +49,9 @@ def _await(run: ScenarioRun, expected: Condition, symptom: Condition | None, sec
     if not search.found():
         run.liveness.prove()
     if not search.found():
-        raise run.remarks.wrong_state(f"{expected.claim}, within {patience:g} s", expected.facts(history.now))
+        raise run.remarks.wrong_state(
+            f"{expected.claim}, within {patience:g} s", expected.facts(history.now), expected.about
+        )
     run.history.cursor = search.moment
 
 
@@ -75,7 +76,7 @@ def _refute(run: ScenarioRun, wrong: Condition, symptom: Condition | None) -> No
         if run.waiter.until(sign.found, timeouts.scaled(run.liveness.patience)):
             run.liveness.prove()
             raise Symptom(expected, symptom.facts(sign.moment))
-    raise run.remarks.wrong_state(expected, wrong.facts(search.moment))
+    raise run.remarks.wrong_state(expected, wrong.facts(search.moment), wrong.about)
 
 
 def provoked(reaction: Condition) -> bool:
@@ -84,10 +85,10 @@ def provoked(reaction: Condition) -> bool:
     run = running()
     for fault in run.faults.injected:
         fault.optional |= not fault.lifted
-    search, began = Scan(run.history, reaction, run.history.cursor), time.monotonic()
+    search, began = Scan(run.history, reaction, run.history.cursor), run.history.seconds
 
     def ignored() -> bool:
-        return min(run.history.quiet_seconds, time.monotonic() - began) >= run.liveness.retry_seconds
+        return run.liveness.is_quiet(run.liveness.retry_seconds, since=began)
 
     run.waiter.until(lambda: search.found() or ignored(), timeouts.scaled(run.liveness.patience))
     if taken := search.found():

@@ -1,16 +1,14 @@
 """Silence proves nothing, unless the subject is shown to be alive and to have caught up."""
 
-import math
-import time
 from collections.abc import Callable
 
 from lastrites import timeouts
 from lastrites.errors import LastritesError
+from lastrites.facts.activity import Activity
 from lastrites.history.conditions import Condition, Scan
 from lastrites.history.history import History
 from lastrites.proxy.faults import Faults
 from lastrites.scenario.clusters import Clusters
-from lastrites.scenario.job_batching import JobBatching
 from lastrites.scenario.outcomes import WrongState
 from lastrites.scenario.waiting import Waiter
 from lastrites.subject import KUBERNETES, Subject
@@ -42,7 +40,7 @@ class Liveness:
         self._subject, self._scenario_id = subject, scenario_id
         self._history, self._waiter, self._faults, self._clusters = history, waiter, faults, clusters
         self._proving = False
-        self._jobs = JobBatching(history)
+        self.activity = Activity(history)
 
     @property
     def retry_seconds(self) -> float:
@@ -56,10 +54,16 @@ class Liveness:
     def patience(self) -> float:
         return patience_with(self._subject)
 
-    @property
-    def silence(self) -> float:
-        """For how many seconds nothing has been going on."""
-        return min(self._history.quiet_seconds, self._jobs.quiet_seconds)
+    def is_quiet(self, window: float | None = None, *, since: float = 0) -> bool:
+        """Nothing has been going on for so long. `since` is the earliest start, on the history's clock."""
+        silence = min(self.activity.silence, self._history.seconds - since)
+        return silence >= (self.quiet_seconds if window is None else window)
+
+    def await_quiet(self, window: float | None = None, *, since: float = 0) -> None:
+        """A subject that retries is never quiet, so this wait has an end. `settle` insists."""
+        longest = (window or self.quiet_seconds) + 2 * self.retry_seconds
+        self._waiter.until(lambda: self.is_quiet(window, since=since), longest)
+        self._clusters.catch_up()
 
     def canary_name(self) -> str:
         return self._history.canaries.register(self._scenario_id)
@@ -86,17 +90,13 @@ class Liveness:
             history.cursor, waiter.patience, self._proving = cursor, patience, False
 
     def settle(self, *, canary: bool = True) -> None:
-        window, caught_up = self.quiet_seconds, -math.inf
         if canary:
             self.prove()
-            # Another of the subject's workers may still be in the middle of something.
-            caught_up = time.monotonic()
-
-        def quiet() -> bool:
-            return min(self.silence, time.monotonic() - caught_up) >= window
-
-        if not self._waiter.until(quiet, timeouts.scaled(self.patience)):
+        since = (
+            self._history.seconds * canary
+        )  # another of its workers may still be in the middle of something
+        if not self._waiter.until(lambda: self.is_quiet(since=since), timeouts.scaled(self.patience)):
             last = self._history.entries[-1]
-            raise Unsettled(f"{self._subject.name} was never quiet for {window:g} s: {last}")
+            raise Unsettled(f"{self._subject.name} was never quiet for {self.quiet_seconds:g} s: {last}")
         self._clusters.catch_up()
         self._waiter.check()

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 
 from lastrites.environment.control_plane import Capability, ControlPlane
+from lastrites.facts.objects import is_terminating, owner_uids
+from lastrites.facts.ownership import family
 from lastrites.history.conditions import Fact
 from lastrites.history.entries import Revision
 from lastrites.history.history import History
@@ -58,30 +60,20 @@ class _Survey:
             yield from self._unstarted([each for each in self._present.values() if each.key.group == "apps"])
         if not isinstance(shown, Revision) or not (about := self._present.get(shown.key)):
             return
-        family = self._family(about)
-        if "deletionTimestamp" in about.metadata:
-            yield from ((each, who) for each in family for who in self._blocking_deletion(each))
+        members = family(about, self._present.values())
+        if is_terminating(about):
+            yield from ((each, who) for each in members for who in self._blocking_deletion(each))
             # A controller may wait for a Job that it started in order to clean up.
-            began = next(each for each in self._history.revisions(about.key) if _is_terminating(each)).index
-            later = [each for each in family if self._history.revisions(each.key)[0].index > began]
+            began = next(each for each in self._history.revisions(about.key) if is_terminating(each)).index
+            later = [each for each in members if self._history.revisions(each.key)[0].index > began]
             yield from self._unstarted(later)
         elif _is_about_status(fact, about):
-            yield from self._unstarted([about] if self._own_status_only else family)
-        elif not self.manager_runs and (owners := _owners(about)) and owners <= self._gone:
+            yield from self._unstarted([about] if self._own_status_only else members)
+        elif not self.manager_runs and (owners := set(owner_uids(about.object))) and owners <= self._gone:
             yield about, "the garbage collector"
 
-    def _family(self, head: Revision) -> list[Revision]:
-        """It, and its dependents and theirs, or its content if it is a namespace."""
-        if (head.key.group, head.key.kind) == ("", "Namespace"):
-            return [head, *(each for each in self._present.values() if each.key.namespace == head.key.name)]
-        family = [head]
-        for member in family:
-            dependents = (each for each in self._present.values() if member.metadata["uid"] in _owners(each))
-            family += [each for each in dependents if each not in family]
-        return family
-
     def _blocking_deletion(self, found: Revision) -> Iterator[str]:
-        if not _is_terminating(found):
+        if not is_terminating(found):
             return
         absent = _FULL_CLUSTER_FINALIZERS if self._is_small or not self.manager_runs else {}
         absent = absent if self.manager_runs else absent | _SMALL_CLUSTER_FINALIZERS
@@ -103,14 +95,6 @@ class _Survey:
                     each,
                     "a kubelet" if dig(each.object, "spec", "nodeName") else "a scheduler and a kubelet",
                 )
-
-
-def _is_terminating(found: Revision) -> bool:
-    return "deletionTimestamp" in found.metadata
-
-
-def _owners(found: Revision) -> set[str]:
-    return {each["uid"] for each in found.metadata.get("ownerReferences", [])}
 
 
 def _is_about_status(fact: Fact, about: Revision) -> bool:

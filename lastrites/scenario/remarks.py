@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from lastrites.history.conditions import Fact
+from lastrites.history.entries import Key
 from lastrites.kube.kinds import Json
 from lastrites.scenario.outcomes import WrongState
 
@@ -20,5 +21,8 @@ class Remarks:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
-    def wrong_state(self, expected: str, found: list[Fact]) -> WrongState:
-        return WrongState(expected, list(dict.fromkeys([*found, *self.causes()])))
+    def wrong_state(
+        self, expected: str, found: list[Fact], about: frozenset[Key] = frozenset()
+    ) -> WrongState:
+        causes = [each for each in self.causes() if each not in found]
+        return WrongState(expected, list(dict.fromkeys([*found, *causes])), about=about, causes=causes)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lastrites.errors import LastritesError
+from lastrites.facts.objects import is_terminating
 from lastrites.host import conda, progress
 from lastrites.kube.kinds import EVENT, NAMESPACE, Kind
 from lastrites.scenario.cluster import Cluster
@@ -42,7 +43,7 @@ def _commands_for(cluster: Cluster) -> Iterator[list[str]]:
     for kind in dict.fromkeys(kind for kind, _ in present if kind != NAMESPACE):
         yield ["kubectl", "get", _resource(kind), *scope(kind)]
     yield ["kubectl", "events", *scope(EVENT)]
-    terminating = [(kind, each) for kind, each in present if "deletionTimestamp" in each.metadata]
+    terminating = [(kind, each) for kind, each in present if is_terminating(each)]
     for kind, each in terminating[:_MOST_NAMED]:
         target = [f"{_resource(kind)}/{each.key.name}", *scope(kind)]
         yield ["kubectl", "get", *target, "-o", "yaml"]
