@@ -11,7 +11,7 @@ from lastrites.history.entries import Key
 class WrongState(AssertionError):
     expected: str
     found: list[Fact]
-    about: frozenset[Key] = field(default=frozenset(), kw_only=True)  # the objects that `expected` names
+    objects: frozenset[Key] = field(default=frozenset(), kw_only=True)  # those that `expected` names
     problems: list[Problem] = field(default_factory=list, kw_only=True)  # where `found` puts those into words
     causes: list[Fact] = field(default_factory=list, kw_only=True)  # those in `found` that may explain it
     cure: str = field(default="", kw_only=True)  # the usual one, in a sentence

@@ -25,4 +25,4 @@ class Remarks:
         self, expected: str, found: list[Fact], about: frozenset[Key] = frozenset()
     ) -> WrongState:
         causes = [each for each in self.causes() if each not in found]
-        return WrongState(expected, list(dict.fromkeys([*found, *causes])), about=about, causes=causes)
+        return WrongState(expected, list(dict.fromkeys([*found, *causes])), objects=about, causes=causes)
