@@ -27,6 +27,24 @@ class Option:
         value = getattr(options, self.name.removeprefix("--").replace("-", "_"), None)
         return None if value is False or value == self.keywords.get("default") else value
 
+    def as_arguments(self, value: object) -> Callable[[Path], list[str]]:
+        """A configuration file's value, as the command line would have it, given that file's folder."""
+        action = self.keywords.get("action")
+        values = value if isinstance(value, list) and action == "append" else [value]
+        if action == "store_true" and not isinstance(value, bool):
+            raise ValueError("takes true or false, without quotes")
+        if action != "store_true" and any(isinstance(each, bool | list | dict) for each in values):
+            raise ValueError(f"takes {self.keywords.get('metavar', 'one word')}")
+        if value not in self.keywords.get("choices", [value]):
+            raise ValueError(f"takes one of: {', '.join(self.keywords['choices'])}")
+
+        def arguments(folder: Path) -> list[str]:
+            if self.keywords.get("metavar") in ("FILE", "DIR"):
+                return [f"{self.name}={folder / Path(str(value)).expanduser()}"]
+            return [self.name if it is True else f"{self.name}={it}" for it in values if it is not False]
+
+        return arguments
+
 
 _FLAG: dict[str, Any] = {"action": "store_true"}
 _REPEATED: dict[str, Any] = {"action": "append", "default": []}

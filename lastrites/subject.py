@@ -83,6 +83,16 @@ class Outside:
 
 
 @dataclass(frozen=True)
+class Accepted:
+    """A failure that a team knows of: this problem with this kind of object, in these checks."""
+
+    check: Sequence[str]
+    problem: str
+    kind: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Program:
     """One of a subject's processes. docs/your-controller.md lists the `{placeholders}` that it can use."""
 
@@ -131,6 +141,8 @@ class Subject:
     rival_lease: str | None = None  # part of the name of the Lease of a controller that does the same job
     reconciled: Callable[[Any], Condition] | None = None  # given a sample: the subject has finished with it
     keeps: Sequence[str] = ()  # kinds that outlive a sample on purpose, or "outside"
+    accepted: Sequence[Accepted] = ()
+    sample_names: Callable[[], Collection[str]] = tuple  # with several, the contract is held to each
 
     @property
     def clusters(self) -> tuple[str, ...]:

@@ -22,17 +22,17 @@ from lastrites import eventually, timeouts
 from lastrites.kube.api import Refused
 from lastrites.kube.kinds import CONFIG_MAP
 
-def facts(lamps):
-    return lamps.cluster.api.request("GET", "/apis/meters.shipped.example/v1/facts")
+def facts(lamp):
+    return lamp.cluster.api.request("GET", "/apis/meters.shipped.example/v1/facts")
 
-def test_pod(lamps):
-    pathlib.Path("facts.json").write_text(json.dumps(facts(lamps)))
-    lamps.cluster.plane.api.patch(CONFIG_MAP, "lamp", {"data": {"colour": "blue"}}, "lamp-system")
-    timeouts.poll(lambda: facts(lamps)["colour"] == "blue", 20, lambda: "the volume is stale")
-    eventually(lamps.create().exists)
+def test_pod(lamp):
+    pathlib.Path("facts.json").write_text(json.dumps(facts(lamp)))
+    lamp.cluster.plane.api.patch(CONFIG_MAP, "lamp", {"data": {"colour": "blue"}}, "lamp-system")
+    timeouts.poll(lambda: facts(lamp)["colour"] == "blue", 20, lambda: "the volume is stale")
+    eventually(lamp.create().exists)
 
-def test_webhook(lamps):
-    precious = lamps.cluster.create(CONFIG_MAP.manifest("heirloom", {"labels": {"precious": "true"}}))
+def test_webhook(lamp):
+    precious = lamp.cluster.create(CONFIG_MAP.manifest("heirloom", {"labels": {"precious": "true"}}))
     with pytest.raises(Refused, match="it is precious"):
         precious.delete()
     eventually(precious.live)
@@ -43,7 +43,7 @@ sandboxed = pytest.mark.skipif(bool(sandbox.obstacle()), reason=f"no sandbox: {s
 
 @pytest.fixture
 def folder(tmp_path):
-    return Path(shutil.copytree(SHIPPED, tmp_path / "lamps"))
+    return Path(shutil.copytree(SHIPPED, tmp_path / "project"))
 
 
 def extended(folder, *args):

@@ -1,14 +1,12 @@
-"""`lastrites check`: the deletion contract for any operator, from its install manifests."""
+"""`lastrites check`: the deletion contract for any operator, from its install manifests or its chart."""
 
 import argparse
 import shlex
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from lastrites.cli import operator
-from lastrites.host.workspace import Workspace
 from lastrites.text import printable
 
 
@@ -23,13 +21,14 @@ def main(args: list[str]) -> int:
     parser.add_argument(
         "--write-tests", type=Path, metavar="DIR", help="write a pytest project to extend, and run nothing"
     )
-    options, rest = parser.parse_known_args(args)
-    project = operator.project_of(options)
+    options, rest = parser.parse_known_args(operator.with_file_options(parser, args))
+    given = operator.given_by(options)
     if target := options.write_tests:
-        written = project.write(target.absolute(), movable=True)
+        written = given.project.write(target.absolute())
         names, command = ", ".join(each.name for each in written), shlex.join(["pytest", str(target), *rest])
         print(printable(f"Wrote {names} in {target}. To run them: {command}"))
+        if given.project.without_credentials() != given.project:
+            print("They hold credentials that you gave. Take those out before you commit them.")
         return 0
-    with closing(Workspace()) as workspace:
-        project.write(workspace.path)
-        return pytest.main([*project.pytest_args(workspace.path), *rest])
+    with given.handed_to_pytest() as handed:
+        return pytest.main([*handed, *rest])

@@ -1,10 +1,10 @@
 """`lastrites explore WORKLOAD`: search a life cycle for the step at which it breaks."""
 
 import argparse
-import hashlib
 import os
 import re
 import signal
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
@@ -27,26 +27,36 @@ from lastrites.text import printable
 
 
 def main(args: list[str]) -> int:
-    options, rest = _parser().parse_known_args(args)
+    parser = _parser()
+    options, rest = parser.parse_known_args(args)
+    if not options.workload:
+        options, rest = parser.parse_known_args(operator.with_file_options(parser, args))
     folder = settings_of(options, Path.cwd()).results
-    with claimed(folder, MARKS | {FINDINGS_FILE: FINDINGS_MARK, JOURNAL_FILE: JOURNAL_MARK}):
-        return _explore(options, passed_on(options, rest), folder)
+    marks = MARKS | {FINDINGS_FILE: FINDINGS_MARK, JOURNAL_FILE: JOURNAL_MARK}
+    with claimed(folder, marks), ExitStack() as handed:
+        return _explore(options, passed_on(options, rest), folder, handed)
 
 
-def _explore(options: argparse.Namespace, run_args: list[str], folder: Path) -> int:
+def _explore(options: argparse.Namespace, run_args: list[str], folder: Path, handed: ExitStack) -> int:
     kinds = [each.strip() for each in options.faults.split(",")]
     if unknown := set(kinds) - {*FAULT_KINDS, "none"}:
         raise BadInput(f"there is no fault {min(unknown)!r}. The faults are: {', '.join(FAULT_KINDS)}")
     accepted = read_baseline(options.baseline) if options.baseline else set()
-    if changed := options.changed_sample:
-        read_manifests(changed)  # so that a bad file is named before any cluster starts
-        run_args = [*run_args, f"--explorer-changed-sample={changed.absolute()}"]
     if options.workload and operator.names_an_operator(options):
         raise BadInput(f"give either the workload {options.workload} or an operator's manifests, not both")
-    name, wanted, selection = (
-        _locate(options.workload, run_args) if options.workload else _declare(options, run_args, folder)
-    )
-    journal = Journal(folder, (name, selection), resume=options.resume)
+    if options.workload:
+        run_args = [*run_args, *_changed(Path.cwd(), options.changed_sample)]
+        name, wanted, selection = _locate(options.workload, run_args)
+        journal = Journal(folder, (name, selection), resume=options.resume)
+    else:
+        given = _operator(options)
+        said = given.declaration.description
+        name = wanted = said.name
+        project = folder / f"operator-{given.fingerprint}"
+        given.project.write_among_results(project)
+        run_args = [*run_args, *_changed(said.folder, said.changed_sample), f"--explorer-project={project}"]
+        selection = [*handed.enter_context(given.handed_to_pytest()), *run_args]
+        journal = Journal(folder, (said, given.project.piped, run_args), resume=options.resume)
     # Workers on one existing cluster would fight over each other's objects.
     size = 1 if options.backend == "existing" else options.n or _usual_workers()
 
@@ -106,19 +116,23 @@ def _locate(workload: str, args: list[str]) -> tuple[str, str, list[str]]:
     return workload, workload, ["-plastrites.plugin", *args]
 
 
-def _declare(options: argparse.Namespace, args: list[str], folder: Path) -> tuple[str, str, list[str]]:
-    """The same for an operator. Its pytest project stays with the results, as the findings need it."""
+def _changed(folder: Path, name: str | None) -> list[str]:
+    if not name:
+        return []
+    read_manifests(folder / name)  # so that a bad file is named before any cluster starts
+    return [f"--explorer-changed-sample={folder / name}"]
+
+
+def _operator(options: argparse.Namespace) -> operator.GivenOperator:
     try:
-        project = operator.project_of(options)
+        given = operator.given_by(options)
     except BadInput as error:
         workloads = f"\nOr name a workload: {', '.join(_bundled_workloads())}"
         raise BadInput(f"{error}{'' if operator.names_an_operator(options) else workloads}") from None
-    if project.samples[1:]:
-        raise BadInput(f"a search takes one sample: choose among {', '.join(project.samples)} with --sample")
-    target = folder / f"operator-{hashlib.sha256(repr(project).encode()).hexdigest()[:8]}"
-    if not target.exists():
-        project.write(target)
-    return project.name, project.name, [*project.pytest_args(target), *args]
+    if len(samples := given.declaration.samples.values()) > 1:
+        files = ", ".join(dict.fromkeys(os.path.relpath(each.path) for each in samples))
+        raise BadInput(f"a search takes one sample: choose among {files} with --sample or --kind")
+    return given
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -146,12 +160,6 @@ def _parser() -> argparse.ArgumentParser:
         nargs="?",
         help=f"{', '.join(_bundled_workloads())}; a subject declared in this folder; or FILE::SCENARIO. "
         "Without one, the operator that `lastrites check` would test",
-    )
-    option(
-        "--changed-sample",
-        type=Path,
-        metavar="FILE",
-        help="a second version of the sample, to change it to and back",
     )
     option(
         "--depth",

@@ -1,123 +1,164 @@
-"""The options that name an operator, for `check` and `explore`. A kubebuilder project needs none."""
+"""The operator that `check` and `explore` are given, by options and lastrites.toml, and its way to pytest."""
 
 import argparse
-import re
-import sys
+import hashlib
+import os
+import pickle
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from lastrites.contract.declare import RESERVED, describe, read_file, release_before
 from lastrites.contract.project import Project
-from lastrites.deploy.go_module import GoModule
-from lastrites.deploy.sources import yaml_files
+from lastrites.deploy import sources
+from lastrites.deploy.declaration import Declaration, manifests_path, workloads_in
+from lastrites.deploy.description.defaults import usual_name, usual_values
+from lastrites.deploy.description.file import CONFIG_FILE, ConfigFile
+from lastrites.deploy.description.schema import SETTINGS, STANDARD_INPUT, Description
 from lastrites.errors import BadInput
 from lastrites.host import progress
-from lastrites.kube.manifests import read_manifests
+from lastrites.host.files import write_private
+from lastrites.host.workspace import Workspace
+from lastrites.kube.manifests import Manifest, read_standard_input
+from lastrites.names import OPERATOR_FILE
 from lastrites.text import printable
 
-# Where kubebuilder and the Operator SDK put things.
-_MANIFESTS, _SAMPLES, _MAIN_FOLDERS = "config/default", "config/samples", ("cmd", ".", "cmd/manager")
+
+@dataclass(frozen=True)
+class GivenOperator:
+    declaration: Declaration
+    project: Project  # the same, for those who want it as source
+
+    @property
+    def fingerprint(self) -> str:
+        """It is shown, so nothing secret goes into it."""
+        return hashlib.sha256(repr(self.project.without_credentials()).encode()).hexdigest()[:8]
+
+    @contextmanager
+    def handed_to_pytest(self) -> Iterator[list[str]]:
+        """pytest's arguments. Its workers are other processes, so the value waits in a private file."""
+        with closing(Workspace()) as workspace:
+            file = write_private(workspace.path / OPERATOR_FILE, pickle.dumps(self.declaration))
+            yield [
+                f"--config-file={os.devnull}",
+                f"--rootdir={workspace.path}",
+                f"--confcutdir={workspace.path}",
+                "-pno:cacheprovider",
+                "-plastrites.plugin.given_operator",
+                "--no-header",
+                str(file),
+            ]
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument_group("the operator").add_argument
     option(
-        "--manifests",
-        action="append",
-        default=[],
-        metavar="PATH",
-        help=f"a file, a folder, a kustomization, or - for standard input (default: {_MANIFESTS})",
+        "--config", metavar="FILE", help=f"options as TOML, under those given here (default: {CONFIG_FILE})"
     )
-    option(
-        "--sample",
-        metavar="FILE",
-        help=f"the object to delete, and what it needs (default: each in {_SAMPLES})",
+    for name, setting in SETTINGS.items():
+        default = getattr(Description, name, None)
+        how: dict[str, Any] = {"metavar": setting.metavar}
+        if not setting.metavar:
+            how = {"action": argparse.BooleanOptionalAction if default is None else "store_true"}
+        elif setting.path == "always" and setting.repeatable:
+            how |= {"action": "extend", "nargs": "+"}  # as a shell expands *.yaml
+        elif setting.repeatable:
+            how |= {"action": "append"}
+        more = (
+            "; repeatable"
+            if setting.repeatable
+            else f" (default: {default})"
+            if name.endswith("seconds")
+            else ""
+        )
+        if setting.help:
+            option(f"--{setting.key}", dest=name, default=None, help=setting.help + more, **how)
+
+
+def with_file_options(parser: argparse.ArgumentParser, args: list[str]) -> list[str]:
+    """With the file's options for the run, such as `kubernetes`, unless the command line has them."""
+    config = _config(parser.parse_known_args(args)[0])
+    given = {each.partition("=")[0].removeprefix("--") for each in args}
+    from_file = (
+        [make(config.path.parent) for key, make in config.others.items() if key not in given]
+        if config
+        else []
     )
-    option("--kind", help="the sample is the file's last object of this kind (default: its last object)")
-    option(
-        "--run",
-        action="append",
-        default=[],
-        metavar="[DEPLOYMENT=]COMMAND",
-        help="takes the place of the image's entry point; repeatable (default: build the Go manager)",
-    )
-    option(
-        "--open-port",
-        action="append",
-        default=[],
-        type=_port,
-        metavar="PORT",
-        help="let the operator reach this local port, for a fake of your own; repeatable",
-    )
-    option("--open-network", action="store_true", help="let it reach the whole network, your real clouds too")
+    return [*(word for words in from_file for word in words), *args]
 
 
 def names_an_operator(options: argparse.Namespace) -> bool:
-    return bool(options.manifests or options.sample or options.kind or options.run)
+    """The explorer takes a changed sample for a declared subject too."""
+    return bool(options.config or _said(options).keys() - {"changed_sample"})
 
 
-def project_of(options: argparse.Namespace) -> Project:
+def given_by(options: argparse.Namespace) -> GivenOperator:
     """Says what it chose by itself."""
-    manifests = options.manifests or [_usual(_MANIFESTS, "--manifests")]
-    samples = [options.sample] if options.sample else _usual_samples(options.kind)
-    commands = _commands(options.run) or {"": _usual_manager()}
-    chosen = [f"the manifests in {_MANIFESTS}"] if not options.manifests else []
-    chosen += [f"the sample {each}" for each in samples if not options.sample]
-    chosen += [
-        f"the manager built from {each.package}" for each in commands.values() if isinstance(each, GoModule)
-    ]
-    if chosen:
-        progress.say(printable(f"using {', '.join(chosen)}"))
-    piped = sys.stdin.buffer.read() if "-" in manifests else None
-    return Project(
-        Path.cwd(),
-        manifests,
-        samples,
-        options.kind,
-        commands,
-        options.open_network or options.open_port,
-        piped,
+    said, here, config = _said(options), _here(options), _config(options)
+    said.pop("folder", None)
+    description = describe(said, here, config)
+    usual = usual_values(description)
+    description = replace(description, **usual)
+    paths = {name: manifests_path(description.folder, name) for name in description.manifests}
+    read = {path: _read(path) for path in paths.values()}
+    name = description.name or _name(description, [each for its in read.values() for each in its])
+    description = replace(description, name=name)
+    declaration = Declaration(description, release_before(description), read)
+    _tell_choices(declaration, usual, config if not options.config else None)
+    arguments = said | ({"config": os.path.relpath(config.path, here)} if config else usual)
+    arguments.pop("name", None)
+    piped = {name: read[path] for name, path in paths.items() if name == STANDARD_INPUT or path.is_fifo()}
+    if piped:
+        files = (os.path.relpath(path, here) for name, path in paths.items() if name not in piped)
+        arguments["manifests"] = (*files, STANDARD_INPUT)
+    return GivenOperator(
+        declaration, Project(name, here, arguments, [it for its in piped.values() for it in its])
     )
 
 
-def _usual(path: str, option: str) -> str:
-    if not Path(path).is_dir():
-        raise BadInput(f"there is no {path} here, as in a kubebuilder or Operator SDK project: give {option}")
-    return path
+def _said(options: argparse.Namespace) -> dict[str, Any]:
+    said = {}
+    for name, setting in SETTINGS.items():
+        if (value := getattr(options, name, None)) is not None:
+            try:
+                said[name] = setting.read(value)
+            except ValueError as error:
+                raise BadInput(f"--{setting.key} {error}") from None
+    return said
 
 
-def _usual_samples(kind: str | None) -> list[str]:
-    files = yaml_files(Path(_usual(_SAMPLES, "--sample")))
-    kinds = {str(file): [each["kind"] for each in read_manifests(file)] for file in files}
-    chosen = [
-        file for file, its in kinds.items() if its and (not kind or kind.lower() in map(str.lower, its))
-    ]
-    if not chosen:
-        known = ", ".join(sorted({each for its in kinds.values() for each in its}))
-        remedy = f"Choose one of: {known}" if known else "Give --sample"
-        raise BadInput(f"{_SAMPLES} has no {f'object of the kind {kind}' if kind else 'sample'}. {remedy}")
-    return chosen[-1:] if kind else chosen
+def _here(options: argparse.Namespace) -> Path:
+    here = Path(os.path.normpath(Path(options.folder or ".").expanduser().absolute()))
+    if not here.is_dir():
+        raise BadInput(f"--folder {options.folder}: there is no such folder")
+    return here
 
 
-def _usual_manager() -> GoModule:
-    for folder in _MAIN_FOLDERS if Path("go.mod").exists() else ():
-        if Path(folder, "main.go").exists():
-            return GoModule(package=f"./{folder}".removesuffix("/."))
-    raise BadInput("there is no Go manager here to build: give the operator's command with --run")
+def _config(options: argparse.Namespace) -> ConfigFile | None:
+    path = _here(options) / Path(options.config or CONFIG_FILE).expanduser()
+    return read_file(path) if options.config or path.exists() else None
 
 
-def _commands(given: list[str]) -> dict[str, str | GoModule]:
-    commands: dict[str, str | GoModule] = {}
-    for each in given:
-        found = re.fullmatch(r"([a-z0-9][a-z0-9.-]*)=(.*)", each, re.DOTALL)
-        deployment, command = found.groups() if found else ("", each)
-        if deployment in commands or (len(given) > 1 and not deployment):
-            raise BadInput(
-                "with several --run, each must name a Deployment of its own: --run DEPLOYMENT=COMMAND"
-            )
-        commands[deployment] = command
-    return commands
+def _read(path: Path) -> list[Manifest]:
+    if path == Path(STANDARD_INPUT):
+        return sources.installable(read_standard_input())
+    return sources.read_install(path)
 
 
-def _port(text: str) -> int:
-    if not text.isdecimal() or not 1024 <= int(text) <= 65535:
-        raise argparse.ArgumentTypeError(f"takes a port from 1024 to 65535, not {text!r}")
-    return int(text)
+def _name(description: Description, manifests: list[Manifest]) -> str:
+    workloads = list(workloads_in(manifests))
+    running = [each for each in workloads if each in description.command] or workloads
+    shortest = sorted(running, key=len)[:1]  # as cert-manager is, beside cert-manager-webhook
+    return usual_name([*shortest, description.folder.name], RESERVED)
+
+
+def _tell_choices(declaration: Declaration, usual: dict[str, Any], config: ConfigFile | None) -> None:
+    files = dict.fromkeys(os.path.relpath(each.path) for each in declaration.samples.values())
+    chosen = [CONFIG_FILE] if config else []
+    chosen += [f"the manifests in {each}" for each in usual.get("manifests", ())]
+    chosen += [f"the sample {each}" for each in files if "sample" in usual]
+    chosen += [f"the manager built from {each.package}" for each in usual.get("command", {}).values()]
+    if chosen:
+        progress.say(printable(f"using {', '.join(chosen)}"))

@@ -1,96 +1,104 @@
-"""`declare_subject`: a few lines in a conftest.py that make a controller the subject of its own tests."""
+"""From what a user said about an operator, wherever they said it, to the fixture that starts it."""
 
 import os
-import re
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from lastrites.contract.operator import Operator
-from lastrites.deploy.declaration import Command, Declaration, Words
-from lastrites.deploy.registry import subject_fixture
-from lastrites.deploy.sources import read_samples
-from lastrites.history.conditions import Condition
+from lastrites.deploy.declaration import Declaration
+from lastrites.deploy.description.defaults import usual_values
+from lastrites.deploy.description.file import ConfigFile, read_config
+from lastrites.deploy.description.schema import SETTINGS, Description
+from lastrites.deploy.registry import register
+from lastrites.errors import BadInput
+from lastrites.options import SHARED_OPTIONS
 from lastrites.scenario.cluster import Cluster
-from lastrites.scenario.objects import Object
-from lastrites.subject import Choice, Subject
+from lastrites.text import nearest
 
 RESERVED = ("kubernetes", "cluster", "step", "scenario", "request", "under_test", "sample_file")
 
-Paths = str | Path | Sequence[str | Path]
-
 
 def declare_subject(
-    name: str,
-    *,
-    command: Command | Mapping[str, Command],
-    sample: str | Path,
-    kind: str | None = None,
-    manifests: Paths = (),
-    crds: Paths = (),
-    folder: str | Path = ".",
-    flags: Words = (),
-    env: Mapping[str, str] | None = None,
-    open_ports: Collection[int] | Literal[True] = (),
-    full_cluster: bool | None = None,
-    ready: str | Callable[[], object] | None = None,
-    reconciled: Callable[[Object], Condition] | None = None,
-    keeps: str | Sequence[str] = (),
-    quiet_seconds: float = 0.5,
-    retry_seconds: float = 2,
-    timeout_seconds: float = 20,
+    name: str, *, folder: str | Path = ".", config: str | Path | None = None, **arguments: object
 ) -> Any:
     """Make the fixture that starts a controller, and assign it to a variable in conftest.py.
 
     The fixture is called `name`, with `_` for `-`, and gives an `Operator`. Paths are relative to the
-    calling file. docs/your-controller.md describes each argument.
+    calling file. The other arguments are the options of `lastrites check`: see docs/configuration.md.
     """
     __tracebackhide__ = True
-    fixture = name.replace("-", "_")
-    if not re.fullmatch(r"[A-Za-z][\w-]*", name, re.ASCII) or fixture in RESERVED:
-        raise ValueError(f"{name!r} cannot name a subject: use letters, digits and -, and none of {RESERVED}")
-    if not min(quiet_seconds, retry_seconds, timeout_seconds) > 0:
-        raise ValueError("quiet_seconds, retry_seconds and timeout_seconds must be above 0")
-    home = Path(os.path.normpath(Path(sys._getframe(1).f_code.co_filename).absolute().parent / folder))
-    declaration = Declaration(
-        name=name,
-        folder=home,
-        commands=command if isinstance(command, Mapping) else {"": command},
-        flags=flags,
-        env={key: str(value) for key, value in (env or {}).items()},
-        manifests=_listed(manifests),
-        crds=_listed(crds),
-        sample=sample,
-        kind=kind,
-        ready=ready,
-        open_ports=open_ports,
-    )
-    module = declaration.module
-    subject = Subject(
-        name,
-        declaration.obtain,
-        Choice("release", module.release) if module else Choice("folder", path=home),
-        quiet_seconds,
-        retry_seconds,
-        timeout_seconds,
-        module=module.path if module else None,
-        builtin_controllers="full"
-        if (bool(manifests) if full_cluster is None else full_cluster)
-        else "small",
-        reconciled=reconciled,
-        keeps=[keeps] if isinstance(keeps, str) else keeps,
-    )
+    caller = sys._getframe(1)
+    home = Path(os.path.normpath(Path(caller.f_code.co_filename).absolute().parent / folder))
+    said = _read_arguments({"name": name} | arguments)
+    description = describe(said, home, read_file(home / config) if config else None)
+    if config or "command" not in said:  # a command alone is a plain process, with nothing to install
+        description = replace(description, **usual_values(description))
+    if not description.sample:
+        raise BadInput("declare_subject needs a sample")
+    declaration = Declaration(description, release_before(description), in_a_pytest_project=True)
+    return fixture_for(declaration, caller.f_globals)
+
+
+def read_file(path: Path) -> ConfigFile:
+    return read_config(path, {each.name.removeprefix("--"): each.as_arguments for each in SHARED_OPTIONS})
+
+
+def describe(said: Mapping[str, Any], here: Path, config: ConfigFile | None) -> Description:
+    """What was said here counts above the file."""
+    if not config:
+        return Description(folder=here).overlaid(said, here)
+    beside = Path(os.path.normpath(config.path.absolute().parent))
+    return Description(folder=beside).overlaid(config.said, beside).overlaid(said, here)
+
+
+def release_before(description: Description) -> Description | None:
+    if not description.upgrade_from:
+        return None
+    file = read_file(description.folder / description.upgrade_from)
+    before = replace(description, changed_sample="", unready_sample="").overlaid(file.said, file.path.parent)
+    if not file.said:
+        raise BadInput(
+            f'{file.path} says nothing of the release before. Give what differs, like run = "bin/old"'
+        )
+    return replace(before, name=description.name, upgrade_from="")
+
+
+def fixture_for(declaration: Declaration, module: dict[str, Any]) -> Any:
+    """`module` has the globals of the module that will hold it."""
+    __tracebackhide__ = True
+    name = declaration.description.name
+    if name.replace("-", "_") in RESERVED:
+        raise BadInput(f"{name!r} cannot name a subject: use none of {', '.join(RESERVED)}")
 
     def start(cluster: Cluster, sample_file: str | Path | None) -> Operator:
         """A controller declared with lastrites.declare_subject, started afresh for this scenario."""
         if sample_file:
-            cluster.run.build = replace(cluster.run.build, samples=read_samples(home / sample_file))
+            cluster.run.build = declaration.with_sample(cluster.run.build, sample_file)
         return Operator(cluster)
 
-    return subject_fixture(subject, fixture)(start)
+    return register(declaration.subject(), name.replace("-", "_"), start, module)
 
 
-def _listed(paths: Paths) -> Sequence[str | Path]:
-    return [paths] if isinstance(paths, str | Path) else paths
+def _read_arguments(arguments: dict[str, object]) -> dict[str, Any]:
+    __tracebackhide__ = True
+    if arguments.get("open_ports") is True:
+        arguments |= {"open_ports": None, "open_network": True}
+    if isinstance(env := arguments.get("env"), Mapping):
+        arguments["env"] = {name: str(value) for name, value in env.items()}
+    command = arguments.get("command")
+    if command is not None and not isinstance(command, Mapping):  # here, a list is one command's words
+        arguments["command"] = {"": command}
+    names = {setting.key.replace("-", "_"): name for name, setting in SETTINGS.items()}
+    names |= {name: name for name in SETTINGS}
+    said: dict[str, Any] = {}
+    for name, value in arguments.items():
+        if name not in names:
+            raise BadInput(f"declare_subject has no argument {name!r}.{nearest(name, names)}")
+        try:
+            said |= {} if value is None else {names[name]: SETTINGS[names[name]].read(value)}
+        except ValueError as error:
+            raise BadInput(f"declare_subject: {name} {error}") from None
+    return said

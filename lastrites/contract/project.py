@@ -1,90 +1,136 @@
-"""The small pytest project that `lastrites check` runs, and that `--write-tests` leaves for its user."""
+"""A pytest project that declares an operator: for `--write-tests`, and for the explorer's findings."""
 
+import base64
 import os
-import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
-from lastrites.contract.declare import RESERVED
+import yaml
+
+from lastrites.deploy.description.reconciled import Reconciled
+from lastrites.deploy.description.schema import SETTINGS, STANDARD_INPUT
 from lastrites.deploy.go_module import GoModule
 from lastrites.errors import BadInput
-from lastrites.host.files import write_atomically
+from lastrites.history.redaction import MASK, Redactor
+from lastrites.host.files import write_atomically, write_private
+from lastrites.kube import scalars
+from lastrites.kube.kinds import SECRET, Json
 
 PIPED_MANIFESTS = "manifests.yaml"
+
+_MASKED = f"# Credentials are {MASK}, here and in {PIPED_MANIFESTS}. Put in those that the operator needs.\n"
 
 
 @dataclass(frozen=True)
 class Project:
-    """Paths are relative to `folder`, in which the commands start."""
+    name: str
+    folder: Path  # where the paths start
+    arguments: Mapping[str, Any]  # of `declare_subject`
+    piped: Sequence[Json] = ()  # what `-` stands for among the manifests
 
-    folder: Path
-    manifests: Sequence[str]  # `-` stands for `piped`
-    samples: Sequence[str]
-    kind: str | None
-    commands: Mapping[str, str | GoModule]
-    open_ports: Sequence[int] | Literal[True]
-    piped: bytes | None = None
-
-    @property
-    def name(self) -> str:
-        name = re.sub(r"[^a-z0-9]+", "-", self.folder.name.lower()).strip("-")
-        return name if re.match("[a-z]", name) and name.replace("-", "_") not in RESERVED else "operator"
-
-    def write(self, target: Path, *, movable: bool = False) -> list[Path]:
-        """One that is `movable` names its folder by a relative path, so that both can be committed."""
-        files = {
-            target / "pytest.ini": "# Makes this folder the root of its own test run.\n[pytest]\n",
-            target / "conftest.py": self._conftest(target, movable),
-            target / "test_deletion.py": self._tests(),
-        }
-        written = [*files, *([] if self.piped is None else [target / PIPED_MANIFESTS])]
-        if taken := [str(each) for each in written if each.exists()]:
+    def write(self, target: Path) -> list[Path]:
+        """It names its folder by a relative path, so that both can be committed."""
+        files = self._files(target, os.path.relpath(self.folder, target.resolve()))
+        if taken := [str(each) for each in files if each.exists()]:
             raise BadInput(f"will not write over {', '.join(taken)}: give another folder")
-        for path, text in files.items():
-            write_atomically(path, text)
-        if self.piped is not None:
-            (target / PIPED_MANIFESTS).write_bytes(self.piped)
-        return written
+        _write(files)
+        return list(files)
 
-    def _conftest(self, target: Path, movable: bool) -> str:
-        piped = os.path.relpath(target / PIPED_MANIFESTS, self.folder)
-        folder = os.path.relpath(self.folder, target.resolve()) if movable else str(self.folder)
-        commands = {
-            name: f"lastrites.GoModule(package={each.package!r})"
-            if isinstance(each, GoModule)
-            else repr(each)
-            for name, each in self.commands.items()
-        }
-        by_name = ", ".join(f"{name!r}: {each}" for name, each in commands.items())
-        arguments = [
-            repr(self.name),
-            f"folder={folder!r}",
-            f"manifests={[piped if each == '-' else each for each in self.manifests]!r}",
-            f"command={commands.get('') or f'{{{by_name}}}'}",
-            f"sample={self.samples[0]!r}",
-            *([f"kind={self.kind!r}"] if self.kind else []),
-            *([f"open_ports={self.open_ports!r}"] if self.open_ports else []),
-        ]
-        lines = "".join(f"    {each},\n" for each in arguments)
-        declaration = f"the_operator = lastrites.declare_subject(\n{lines})\n"
-        return f'import lastrites\n\npytest_plugins = ["lastrites.plugin"]\n\n{declaration}'
+    def write_among_results(self, target: Path) -> None:
+        """Results are uploaded and shared, so this one has no credentials."""
+        masked = self.without_credentials()
+        if not target.exists():
+            _write(masked._files(target, str(self.folder), _MASKED if masked != self else ""))
 
-    def _tests(self) -> str:
-        imports, mark = "from lastrites import DeletionContract\n", ""
-        if len(self.samples) > 1:
-            imports, stems = f"import pytest\n\n{imports}", [Path(each).stem for each in self.samples]
-            mark = f'@pytest.mark.parametrize("sample_file", {list(self.samples)!r}, ids={stems!r})\n'
-        return f"{imports}\n\n{mark}class TestDeletion(DeletionContract):\n    subject = {self.name!r}\n"
+    def without_credentials(self) -> "Project":
+        redactor, said = Redactor(), self.arguments
+        for each in self.piped:
+            redactor.learn(each)
+        commands = [*said.get("command", {}).values(), *said.get("fake", ()), said.get("inventory", "")]
+        for each in (*commands, said.get("flags", "")):
+            words = shlex.split(each) if isinstance(each, str) else each if isinstance(each, tuple) else ()
+            redactor.learn_command(words, {})
+        redactor.learn_command([], said.get("env", {}))
 
-    @staticmethod
-    def pytest_args(target: Path) -> list[str]:
-        """For one that was written to a temporary folder."""
-        return [
-            f"--config-file={target / 'pytest.ini'}",
-            "-pno:cacheprovider",
-            "-plastrites.plugin.short_ids",
-            "--no-header",
-            str(target),
-        ]
+        def masked(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: masked(each) for key, each in value.items()}
+            if isinstance(value, tuple):
+                return tuple(map(masked, value))
+            return redactor.text(value) if isinstance(value, str) else value
+
+        # A path or a name is no credential, even where a Secret has the same word.
+        texts = said.keys() & {"command", "flags", "env", "fake", "inventory", "set", "chart"}
+        arguments = dict(said) | {name: masked(said[name]) for name in texts}
+        if "set" in said:
+            arguments["set"] = tuple(map(redactor.assignments, arguments["set"]))
+        return Project(self.name, self.folder, arguments, list(map(_without_credentials, self.piped)))
+
+    def _files(self, target: Path, folder: str, remark: str = "") -> dict[Path, str]:
+        arguments = {"folder": folder, **self.arguments}
+        if self.piped:
+            piped = os.path.relpath(target / PIPED_MANIFESTS, self.folder)
+            arguments["manifests"] = tuple(
+                piped if it == STANDARD_INPUT else it for it in arguments["manifests"]
+            )
+        order = ["folder", "config", *SETTINGS]
+        lines = "".join(
+            f"    {key}={_source(arguments[key])},\n" for key in sorted(arguments, key=order.index)
+        )
+        return {
+            target / "pytest.ini": "# Makes this folder the root of its own test run.\n[pytest]\n",
+            target / "conftest.py": f'{remark}import lastrites\n\npytest_plugins = ["lastrites.plugin"]\n\n'
+            f"{self.name.replace('-', '_')} = lastrites.declare_subject(\n    {self.name!r},\n{lines})\n",
+            target / "test_deletion.py": "from lastrites import DeletionContract\n\n\n"
+            f"class TestDeletion(DeletionContract):\n    subject = {self.name!r}\n",
+        } | (
+            {target / PIPED_MANIFESTS: yaml.dump_all(map(dict, self.piped), Dumper=_Dumper)}
+            if self.piped
+            else {}
+        )
+
+
+class _Dumper(yaml.CSafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        """PyYAML would leave `y` and `1e3` bare, which are no text to Kubernetes."""
+        return self.represent_scalar(
+            "tag:yaml.org,2002:str", text, None if scalars.plain(text) == text else '"'
+        )
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def _write(files: Mapping[Path, str]) -> None:
+    for path, text in files.items():
+        (write_private if path.name == PIPED_MANIFESTS else write_atomically)(path, text)
+
+
+def _source(value: object) -> str:
+    match value:
+        case GoModule():
+            return f"lastrites.GoModule(package={value.package!r})"
+        case Reconciled():
+            return repr(value.text)
+        case {"": only} | (only,):
+            return _source(only)
+        case dict():
+            return "{" + ", ".join(f"{key!r}: {_source(each)}" for key, each in value.items()) + "}"
+        case tuple():
+            return repr(list(value))
+    return repr(value)
+
+
+def _without_credentials(manifest: Json) -> Json:
+    """It can still be installed: a Secret keeps its keys, and nothing is masked for resembling its values."""
+    redactor = Redactor()
+    redactor.learn(manifest)
+    if manifest["kind"] != SECRET.name:
+        return redactor.object(manifest)
+    masks = {"data": base64.b64encode(MASK.encode()).decode(), "stringData": MASK}
+    masked = {name: dict.fromkeys(manifest[name], mask) for name, mask in masks.items() if manifest.get(name)}
+    names = {key: each for key, each in manifest["metadata"].items() if key != "annotations"}
+    return manifest | masked | {"metadata": redactor.object(manifest)["metadata"] | names}

@@ -79,6 +79,14 @@ class Redactor:
             for before, word in pairwise(["", *words])
         ]
 
+    def assignments(self, text: str) -> str:
+        """Helm's `a=1,db.password=2`."""
+        parts = (each.partition("=") for each in re.split(r"(?<!\\),", text))
+        return ",".join(
+            self.text(name + sign + (MASK if sign and _SECRET_SETTING.search(name) else value))
+            for name, sign, value in parts
+        )
+
     def text(self, text: str) -> str:
         return (_masked_again if len(text) < _LONGEST_REMEMBERED else _masked)(text, self._values)
 

@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from typing import BinaryIO
 
 from lastrites.errors import BadInput, LastritesError
 
@@ -10,18 +11,23 @@ MIB = 2**20
 
 
 def read_text(path: Path, *, most_mib: int | None = None) -> str:
-    """UTF-8, or the UTF-16 that Windows PowerShell's `>` writes."""
     try:
         with path.open("rb") as file:
-            content = file.read(most_mib * MIB + 1 if most_mib else -1)
-        if most_mib and len(content) > most_mib * MIB:
-            raise BadInput(f"{path} is larger than the limit of {most_mib} MiB")
-        return content.decode(json.detect_encoding(content))
+            return read_stream(file, str(path), most_mib=most_mib)
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_stream(stream: BinaryIO, name: str, *, most_mib: int | None = None) -> str:
+    """UTF-8, or the UTF-16 that Windows PowerShell's `>` writes."""
+    content = stream.read(most_mib * MIB + 1 if most_mib else -1)
+    if most_mib and len(content) > most_mib * MIB:
+        raise BadInput(f"{name} is larger than the limit of {most_mib} MiB")
+    try:
+        return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{path}:{line}: this is not UTF-8 text: save the file as UTF-8") from None
+        raise BadInput(f"{name}:{line}: this is not UTF-8 text: save the file as UTF-8") from None
 
 
 def write_atomically(path: Path, text: str) -> None:

@@ -5,7 +5,6 @@ xdist would need every plan at collection, and the plans come from the first run
 
 import inspect
 import json
-import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -35,6 +34,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--explorer-jobs", metavar="PIPE")
     parser.addoption("--explorer-workload", metavar="NAME")
     parser.addoption("--explorer-changed-sample", metavar="FILE")
+    parser.addoption("--explorer-project", metavar="DIR")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -190,18 +190,23 @@ def _source(item: pytest.Function, call: _Call) -> Json:
         found_on["what"] = scenario.subject.default.version
     if flags := settings.flags.get(scenario.subject.name):
         found_on["flags"] = [item.stash[RUN].redactor.text(flag) for flag in flags]
-    module = sys.modules[item.module.__name__]
     return {
         "module": call.function.__module__,
         "function": call.function.__qualname__,
         "arguments": fixtures,
         "constants": call.constants,
         "fixtures": list(dict.fromkeys([*starters, *fixtures.values()])),
-        "import_root": str(Path(str(module.__file__)).parents[module.__name__.count(".")]),
-        "conftests": [
-            str(folder / "conftest.py")
-            for folder in reversed(item.path.parents)
-            if item.config.pluginmanager.has_plugin(str(folder / "conftest.py"))
-        ],
+        **_project(item),
         "found_on": found_on,
+    }
+
+
+def _project(item: pytest.Function) -> Json:
+    """Where its fixtures are. An operator that was handed over has a project among the results."""
+    if written := item.config.option.explorer_project:
+        return {"import_root": written, "conftests": [str(Path(written, "conftest.py"))]}
+    conftests = (str(folder / "conftest.py") for folder in reversed(item.path.parents))
+    return {
+        "import_root": str(item.path.parents[item.module.__name__.count(".")]),
+        "conftests": list(filter(item.config.pluginmanager.has_plugin, conftests)),
     }

@@ -1,10 +1,14 @@
 """The fixtures that every scenario can ask for."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import pytest
 
+from lastrites import DeletionContract
+from lastrites.deploy.registry import SUBJECTS, fixture_of
+from lastrites.errors import LastritesError
 from lastrites.plugin.session import ENVIRONMENT, OBSTACLE
 from lastrites.results.scenarios import scenario_of, setup_of
 from lastrites.scenario.builtin import ControllerManager, collector_canary
@@ -72,3 +76,20 @@ def step(lastrites_run: ScenarioRun) -> Steps:
 def sample_file() -> str | None:
     """Parametrize this to give a declared subject another sample than its own."""
     return None
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """The contract is held to each of its subject's samples, unless its class has chosen some."""
+    fixture = (
+        fixture_of(metafunc.cls.subject)
+        if metafunc.cls and issubclass(metafunc.cls, DeletionContract)
+        else None
+    )
+    chosen = any(
+        "sample_file" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize") if mark.args
+    )
+    if fixture and not chosen:
+        with suppress(LastritesError):  # the run stops with it once its subjects are prepared
+            if len(names := SUBJECTS[fixture].sample_names()) > 1:
+                metafunc.parametrize("sample_file", list(names))

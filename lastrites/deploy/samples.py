@@ -1,0 +1,99 @@
+"""The samples in the files that a user names. Each is a list of objects: the sample, after what it needs."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lastrites.deploy import sources
+from lastrites.deploy.exports import as_new
+from lastrites.errors import BadInput
+from lastrites.kube.kinds import CRD, NAMESPACE
+from lastrites.kube.manifests import Manifest, read_manifests
+
+# A kustomization's file that has only such objects is there for the sake of its other files.
+_SUPPORTING = {NAMESPACE.name, CRD.name, "Secret", "ConfigMap", "ServiceAccount", "Role", "RoleBinding"}
+
+
+@dataclass(frozen=True)
+class SampleFile:
+    path: Path
+    objects: Sequence[Manifest]
+    kind: str = ""  # the sample's, if the user chose one
+
+    @classmethod
+    def read(cls, path: Path, kind: str = "") -> "SampleFile":
+        return cls(path, read_manifests(path), kind)
+
+    @property
+    def crds(self) -> list[Manifest]:
+        return [as_new(each) for each in self.objects if each["kind"] == CRD.name]
+
+    @property
+    def kinds(self) -> list[str]:
+        return list(dict.fromkeys(each["kind"] for each in self._created))
+
+    def has(self, kind: str) -> bool:
+        return kind.lower() in map(str.lower, self.kinds)
+
+    def sample(self, preferred: Collection[str] = ()) -> list[Manifest]:
+        """The last object of its kind, of a `preferred` kind, or of any, after the others."""
+        objects = self._created
+        if not objects:
+            raise BadInput(f"{self.path} holds no object to use as the sample")
+        if self.kind and not self.has(self.kind):
+            raise _no_such_kind(self.kind, self.path, [self])
+        of_its_kind = [each for each in objects if each["kind"].lower() == self.kind.lower()]
+        chosen = (of_its_kind or [each for each in objects if each["kind"] in preferred] or objects)[-1]
+        return [*(as_new(each, keeping=["status"]) for each in objects if each is not chosen), as_new(chosen)]
+
+    @property
+    def _created(self) -> list[Manifest]:
+        """Everything goes into the scenario's own namespace, and CRDs are installed with the operator."""
+        return [each for each in self.objects if each["kind"] not in (NAMESPACE.name, CRD.name)]
+
+
+def read_samples(paths: Sequence[Path], kinds: Sequence[str]) -> dict[str, SampleFile]:
+    """By a short name for each."""
+    found = {path: list(_files_at(path)) for path in paths}
+    files = [each for its in found.values() for each in its]
+    for path, its in found.items():
+        if not its:
+            raise BadInput(f"{path} has no sample. Give one with --sample")
+    for kind in kinds:
+        if not any(each.has(kind) for each in files):
+            raise _no_such_kind(kind, ", ".join(map(str, paths)), files)
+    if kinds:  # of a folder's files, the last one that has it
+        having = [
+            (kind, [each for each in its if each.has(kind)]) for kind in kinds for its in found.values()
+        ]
+        files = [SampleFile(its[-1].path, its[-1].objects, kind) for kind, its in having if its]
+    return dict(zip(_names(files), files, strict=True))
+
+
+def _files_at(path: Path) -> Iterator[SampleFile]:
+    if folder := sources.kustomization_at(path):
+        files = sources.kustomized_by_file(folder)
+        supporting = [file for file, its in files.items() if {each["kind"] for each in its} <= _SUPPORTING]
+        supporting = supporting if len(supporting) < len(files) else []
+        shared = [each for file in supporting for each in files[file]]
+        yield from (
+            SampleFile(file, [*shared, *its]) for file, its in files.items() if file not in supporting
+        )
+    elif path.is_dir():
+        yield from (each for each in map(SampleFile.read, sources.yaml_files(path)) if each.kinds)
+    else:
+        yield SampleFile.read(path)
+
+
+def _names(files: Sequence[SampleFile]) -> Iterator[str]:
+    several_kinds, seen = len({each.kind for each in files}) > 1, Counter[str]()
+    for each in files:
+        name = each.path.stem + (f"-{each.kind.lower()}" if several_kinds else "")
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}.{seen[name]}"
+
+
+def _no_such_kind(kind: str, where: object, files: Sequence[SampleFile]) -> BadInput:
+    known = ", ".join(dict.fromkeys(kind for each in files for kind in each.kinds))
+    return BadInput(f"{where} has no object of the kind {kind}. Choose one of: {known}")
