@@ -1,18 +1,19 @@
-"""Follows what waits for what, down to the root causes. No recursion: a chain may be 50,000 long."""
+"""Follows what waits for what, down to the root causes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
 
+from lastrites.facts.certainty import Certainty
 from lastrites.text import counted
 from lastrites.why.causes.finalizers import FOREGROUND
 from lastrites.why.causes.owners import invalid_owners
 from lastrites.why.holds import Hold, Holds
-from lastrites.why.inventory import Inventory
+from lastrites.why.inventory import Inventory, spread
 from lastrites.why.items import Item
 from lastrites.why.lookups import Lookups
-from lastrites.why.reasons import Certainty, Reason, Step, address_of
+from lastrites.why.reasons import Reason, Step, address_of
 
 
 class Diagnosis:
@@ -70,13 +71,8 @@ class Diagnosis:
             for item, hold in self.holds.items()
             if hold.has("recreated") and FOREGROUND in item.finalizers
         )
-        found = [each for item in owners for each in self.inventory.blockers[item.uid]]
-        seen = set(found)
-        for item in found:
-            fresh = [each for each in self.inventory.dependents[item.uid] if each not in seen]
-            seen.update(fresh)
-            found += fresh
-        return seen
+        blockers = (each for item in owners for each in self.inventory.blockers[item.uid])
+        return set(spread(blockers, self.inventory.dependents_of))
 
     def _follow(self, pending: list[Item], holds: Holds) -> None:
         for item in pending:
@@ -87,13 +83,10 @@ class Diagnosis:
                     pending.append(awaited)
 
     def _blame(self, causes: list[Item], cause_of: dict[Item, Item]) -> None:
-        causes = [each for each in causes if each not in cause_of]
-        cause_of |= {cause: cause for cause in causes}
-        for item in causes:
-            for waiter in self._waiters[item]:
-                if waiter not in cause_of:
-                    cause_of[waiter] = cause_of[item]
-                    causes.append(waiter)
+        def unexplained(items: list[Item]) -> list[Item]:
+            return [each for each in items if each not in cause_of]
+
+        cause_of |= spread(unexplained(causes), lambda item: unexplained(self._waiters[item]))
 
     def _find_cycles(self) -> None:
         """Whatever leads to no cause leads round in a circle, which is then the cause."""

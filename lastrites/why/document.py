@@ -11,6 +11,7 @@ from lastrites.why.causes.controllers import Controller
 from lastrites.why.causes.reports import is_worth_showing
 from lastrites.why.diagnosis import Diagnosis
 from lastrites.why.holds import Hold
+from lastrites.why.inventory import spread
 from lastrites.why.items import Item
 from lastrites.why.reasons import Reason
 from lastrites.why.tree import SHOWN_WARNINGS
@@ -23,14 +24,6 @@ _redact = lru_cache(Redactor().text)
 def document(diagnosis: Diagnosis, now: datetime) -> Iterator[str]:
     """In pieces, an object at a time, so that the whole is never in memory."""
     inventory = diagnosis.inventory
-    below = list(dict.fromkeys([*diagnosis.targets, *diagnosis.holds]))
-    seen = set(below)
-    for item in below:
-        contents = inventory.contents[item.name] if item.type == "Namespace" else []
-        for each in (*inventory.dependents[item.uid], *contents):
-            if each not in seen:
-                seen.add(each)
-                below.append(each)
     head = {
         "format": FORMAT,
         "targets": [item.uid for item in diagnosis.targets],
@@ -42,7 +35,7 @@ def document(diagnosis: Diagnosis, now: datetime) -> Iterator[str]:
         "leaks": [item.uid for item in diagnosis.leaks],
         "unseen": [{"what": what, "why": _redact(why)} for what, why in sorted(inventory.unseen.items())],
     }
-    items = inventory.with_ancestors(below)
+    items = spread(spread([*diagnosis.targets, *diagnosis.holds], inventory.below), inventory.owners)
     indent = 1 if len(items) <= _MOST_INDENTED else None
     yield json.dumps(head, indent=1).removesuffix("\n}") + ',\n "objects": {'
     for number, item in enumerate(items):
@@ -71,7 +64,7 @@ def _object(item: Item, diagnosis: Diagnosis, now: datetime) -> Json:
             {"kind": each.kind, "name": each.name, "uid": each.uid, "state": inventory.state_of(each, item)}
             for each in item.owners
         ],
-        "paused_by": item.paused_by,
+        "paused_by": item.paused_by and str(item.paused_by),
         "conditions": [
             {
                 "type": each.type,

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import islice
 
+from lastrites.facts.certainty import Certainty
 from lastrites.kube.kinds import CRD, NAMESPACE, POD
+from lastrites.names import CONTROLLER_MANAGER
 from lastrites.why.causes import owners
 from lastrites.why.causes.admission import Admission
 from lastrites.why.causes.controllers import Controller, Controllers
 from lastrites.why.causes.conversion import Conversion
-from lastrites.why.causes.finalizers import CONTROLLER_MANAGER, FOREGROUND
+from lastrites.why.causes.finalizers import FOREGROUND
 from lastrites.why.causes.namespaces import Namespaces
 from lastrites.why.causes.nodes import kubelet, node_trouble
 from lastrites.why.causes.pauses import Pauses
@@ -21,7 +23,7 @@ from lastrites.why.causes.unremoved import absent_controller, not_deleted, still
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import ATTACHMENT, Item
 from lastrites.why.lookups import Lookups
-from lastrites.why.reasons import ITSELF, Certainty, Reason, Step, address_of
+from lastrites.why.reasons import ITSELF, Reason, Step, address_of
 from lastrites.why.signatures import Signature, known_bugs
 from lastrites.why.waits import Waits
 from lastrites.why.writes import Write

@@ -1,10 +1,10 @@
 """The objects that could be seen, indexed by how they are tied together, and what could not be seen."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
-from lastrites.kube.kinds import Json, Kind
+from lastrites.kube.kinds import NAMESPACE, Json, Kind
 from lastrites.why.items import Item, OwnerReference, type_of
 from lastrites.why.writes import Answer
 
@@ -76,11 +76,21 @@ class Inventory:
         references = sorted(item.owners, key=lambda owner: not owner.controls)
         return [self.items[owner.uid] for owner in references if owner.uid in self.items]
 
-    def with_ancestors(self, items: Iterable[Item]) -> list[Item]:
-        found = list(items)
-        seen = set(found)
-        for item in found:
-            fresh = [owner for owner in self.owners(item) if owner not in seen]
-            seen.update(fresh)
-            found += fresh
-        return found
+    def dependents_of(self, item: Item) -> list[Item]:
+        return self.dependents[item.uid]
+
+    def below(self, item: Item) -> list[Item]:
+        """Its dependents, and a Namespace's content."""
+        return self.dependents[item.uid] + (self.contents[item.name] if item.kind == NAMESPACE else [])
+
+
+def spread(sources: Iterable[Item], neighbours: Callable[[Item], Iterable[Item]]) -> dict[Item, Item]:
+    """All that can be reached from them, each with the nearest of them. A chain may be 50,000 long."""
+    nearest = {each: each for each in sources}
+    pending = list(nearest)
+    for item in pending:
+        for each in neighbours(item):
+            if each not in nearest:
+                nearest[each] = nearest[item]
+                pending.append(each)
+    return nearest

@@ -1,22 +1,18 @@
 """The little that is kept of each object. Nothing of its data, and next to nothing of its spec."""
 
-import re
 import sys
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
 from typing import NamedTuple
 
+from lastrites.facts.groups import is_built_in
+from lastrites.facts.pauses import Pause, pause_of, says_it_is_paused
+from lastrites.facts.status import StatusCondition, conditions, maps, parse_time, reports
 from lastrites.kube.kinds import NAMESPACE, POD, Json, Kind, dig
-from lastrites.why.status import StatusCondition, conditions_in, maps, parse_time
 
 CLAIM, VOLUME, ATTACHMENT = "PersistentVolumeClaim", "PersistentVolume", "VolumeAttachment.storage.k8s.io"
 
-_PAUSE = re.compile(r"(?:^|[/.-])(?:paused?|suspend(?:ed)?)(?:$|[.-])", re.IGNORECASE)
-_BUILT_IN = re.compile(
-    r"[^.]*|(?:admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|flowcontrol"
-    r"\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io"
-)
 _MOST_WARNINGS = 10
 
 
@@ -51,7 +47,7 @@ class Item:
     uid: str
     owners: tuple[OwnerReference, ...]
     deleted_at: datetime | None
-    paused_by: str | None
+    paused_by: Pause | None
     type: str = field(init=False)
     resource: str = field(init=False)
     is_built_in: bool = field(init=False)
@@ -67,6 +63,7 @@ class Item:
     status_at: datetime | None = None  # when its status was last written
     # These come from the whole object, which is read only where it matters.
     conditions: tuple[StatusCondition, ...] = ()
+    says_it_is_paused: bool = False
     spec_finalizers: tuple[str, ...] = ()  # a Namespace's
     node: str | None = None
     claim_uid: str = ""  # of the claim to which a volume is bound
@@ -87,7 +84,7 @@ class Item:
             for each in metadata.get("ownerReferences") or []
         )
         identity = (sys.intern(metadata.get("namespace", "")), metadata["name"], metadata.get("uid", ""))
-        item = cls(kind, *identity, owners, None, _pause_mark(metadata))
+        item = cls(kind, *identity, owners, None, pause_of({"metadata": metadata}))
         entries = metadata.get("managedFields") or []
         if any(each.blocks for each in owners):
             item.created_at = parse_time(metadata.get("creationTimestamp"))
@@ -111,23 +108,12 @@ class Item:
     def __post_init__(self) -> None:
         self.type, self.resource, self.is_built_in = _facts(self.kind)
 
-    @property
-    def says_it_is_paused(self) -> bool:
-        return any(
-            each[:2] == ("Paused", "True") or each.reason == "ReconcilePaused" for each in self.conditions
-        )
-
     def learn(self, whole: Json) -> None:
         status = whole.get("status")
         # The rest of a Pod's status is long, and is about running.
-        self.conditions = tuple(
-            conditions_in({"conditions": dig(status, "conditions")} if self.kind == POD else status)
-        )
+        self.conditions = tuple(conditions(whole).values() if self.kind == POD else reports(status))
         if not self.is_built_in:  # pausing a Deployment or a Job does not stop its deletion
-            fields = (f"spec.{name}" for name in ("paused", "suspend") if dig(whole, "spec", name) is True)
-            self.paused_by = self.paused_by or next(fields, None)
-        if self.says_it_is_paused:
-            self.paused_by = self.paused_by or "the condition Paused"
+            self.paused_by, self.says_it_is_paused = pause_of(whole), says_it_is_paused(whole)
         if self.kind == POD:
             self.node = dig(whole, "spec", "nodeName")
             self.has_finished = dig(status, "phase") in ("Succeeded", "Failed")
@@ -173,15 +159,7 @@ def resource_of(kind: Kind) -> str:
 
 @cache
 def _facts(kind: Kind) -> tuple[str, str, bool]:
-    return type_of(kind.group, kind.name), resource_of(kind), bool(_BUILT_IN.fullmatch(kind.group))
-
-
-def _pause_mark(metadata: Json) -> str | None:
-    for word in ("annotation", "label"):
-        for key, value in (metadata.get(f"{word}s") or {}).items():
-            if _PAUSE.search(key) and str(value).lower() != "false":
-                return f"the {word} {key}"
-    return None
+    return type_of(kind.group, kind.name), resource_of(kind), is_built_in(kind.group)
 
 
 def _sets(entry: Json, finalizer: str) -> bool:

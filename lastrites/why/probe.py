@@ -7,8 +7,7 @@ from contextlib import suppress
 
 from lastrites.kube.api import MERGE_PATCH, Api, Refused, Unreachable
 from lastrites.kube.discovery import PARALLEL_REQUESTS
-from lastrites.kube.kinds import dig
-from lastrites.why.causes.namespaces import API_SERVICE
+from lastrites.kube.kinds import API_SERVICE, dig
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import Item
 from lastrites.why.lookups import Lookups, Unseen

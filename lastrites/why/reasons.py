@@ -3,10 +3,10 @@
 import json
 import shlex
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import lru_cache
 from typing import Any
 
+from lastrites.facts.certainty import Certainty
 from lastrites.why.items import Item
 
 # The most specific first. docs/why.md says what each means.
@@ -39,17 +39,6 @@ CODES = (
 # In a command, the object that has the reason. Thousands of objects can then share one reason.
 ITSELF = "\0"
 _HEDGES = ("", "probably: ", "a guess: ", "", "")
-
-
-class Certainty(IntEnum):
-    OBSERVED = 0
-    LIKELY = 1
-    GUESS = 2
-    UNKNOWN = 3  # it says where the deletion stands, but not why
-    PASSING = 4  # likewise, and it is normal for a moment
-
-    def __str__(self) -> str:
-        return self.name.lower()
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,9 +8,10 @@ from functools import cache
 from string import Template
 
 from lastrites import bundle
+from lastrites.facts.certainty import Certainty
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import Item, type_of
-from lastrites.why.reasons import Certainty, Reason, Step, address_of, json_patch
+from lastrites.why.reasons import Reason, Step, address_of, json_patch
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.discovery import FAILURES, PARALLEL_REQUESTS, Discovery, reason
 from lastrites.kube.kinds import CONFIG_MAP, EVENT, NAMESPACE, POD, SECRET, Json, Kind
 from lastrites.why.causes.finalizers import FOREGROUND
-from lastrites.why.inventory import Inventory
+from lastrites.why.inventory import Inventory, spread
 from lastrites.why.items import CLAIM, VOLUME, Item, OwnerReference, resource_of, type_of
 from lastrites.why.lookups import Lookups, Unseen
 
@@ -172,7 +172,7 @@ class Survey:
             else []
         )
         wanted: dict[Kind, dict[str, Item]] = defaultdict(dict)
-        for item in (*inventory.with_ancestors(stuck), *pods, *attached):
+        for item in (*spread(stuck, inventory.owners), *pods, *attached):
             if item.kind not in (SECRET, CONFIG_MAP):  # they have no status, and their data is not ours
                 wanted[item.kind][item.uid] = item
 

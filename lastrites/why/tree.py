@@ -106,7 +106,7 @@ class Tree:
         for owner in [each for each in item.owners if each.uid != parent][:_MOST_OWNERS]:
             state = _STATES.get(self._inventory.state_of(owner, item))
             yield f"owned by {owner}" + (f"  [{state}]" if state else "")
-        yield from map(str, filter(is_worth_showing, item.conditions))
+        yield from (f"reports {each}" for each in item.conditions if is_worth_showing(each))
         for warning in item.warnings[:SHOWN_WARNINGS]:
             again = f" (x{warning.times})" if warning.times > 1 else ""
             yield f"warning {warning.reason}{again}: {warning.message}"

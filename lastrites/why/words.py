@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from lastrites.facts.certainty import Certainty
 from lastrites.history.redaction import Redactor
 from lastrites.text import counted, printable
 from lastrites.why.ages import format_age
 from lastrites.why.diagnosis import Diagnosis
 from lastrites.why.items import Item
-from lastrites.why.reasons import Certainty
 from lastrites.why.signatures import Signature
 from lastrites.why.tree import Tree
 

@@ -4,15 +4,18 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
+from lastrites.facts.certainty import Certainty
+from lastrites.facts.groups import domain_of, project_of
+from lastrites.facts.status import parse_time
+from lastrites.names import CONTROLLER_MANAGER
 from lastrites.why.ages import format_age
-from lastrites.why.causes.finalizers import CONTROLLER_MANAGER, known
-from lastrites.why.causes.names import domain_of, has_part, names_a_program, project_of, words_of
+from lastrites.why.causes.finalizers import known
+from lastrites.why.causes.names import has_part, names_a_program, words_of
 from lastrites.why.causes.workloads import Lease, Workload, Workloads
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import Item
 from lastrites.why.lookups import Lookups
-from lastrites.why.reasons import Certainty, Step, address
-from lastrites.why.status import parse_time
+from lastrites.why.reasons import Step, address
 
 _RECENTLY = timedelta(minutes=5)
 _ROLES = ("controller", "operator", "manager")
@@ -63,7 +66,7 @@ class Controllers:
             controller = self.built_in(program)
             if controller.state != "unknown" or program == CONTROLLER_MANAGER:
                 return controller
-        project = project_of(domain_of(finalizer))
+        project = project_of(finalizer)
         group = (
             item.kind.group if not item.is_built_in and project in ("", project_of(item.kind.group)) else ""
         )

@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
+from lastrites.facts.certainty import Certainty
 from lastrites.kube.kinds import CRD, Json, dig
 from lastrites.why.causes.services import Services
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import type_of
 from lastrites.why.lookups import Lookups, Unseen
-from lastrites.why.reasons import Certainty, Reason, Step, address, json_patch
+from lastrites.why.reasons import Reason, Step, address, json_patch
 from lastrites.why.writes import Write
 
 _NAMED = re.compile(r"conversion webhook for ([\w.-]+)/\w+, Kind=(\w+)")

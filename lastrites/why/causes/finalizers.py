@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
+from lastrites.names import CONTROLLER_MANAGER
 from lastrites.why.items import Item
 
 FOREGROUND, ORPHAN = "foregroundDeletion", "orphan"
 CRD_CLEAN_UP = "customresourcecleanup.apiextensions.k8s.io"
 CLAIM_IN_USE, VOLUME_IN_USE = "kubernetes.io/pvc-protection", "kubernetes.io/pv-protection"
 ATTACHER = "external-attacher/"
-CONTROLLER_MANAGER = "kube-controller-manager"
 
 
 class Known(NamedTuple):

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from lastrites.kube.kinds import Json, Kind, dig
+from lastrites.facts.certainty import Certainty
+from lastrites.facts.status import conditions
+from lastrites.kube.kinds import API_SERVICE, Json, dig
 from lastrites.why.causes.services import Services
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import Item
 from lastrites.why.lookups import Lookups, Unseen
-from lastrites.why.reasons import Certainty, Reason, Step, address
-from lastrites.why.status import maps
+from lastrites.why.reasons import Reason, Step, address
 
-API_SERVICE = Kind("apiregistration.k8s.io/v1", "APIService", "apiservices", namespaced=False)
 _FAILURES = ("DiscoveryFailure", "ParsingFailure", "ContentFailure")
 _UNDISCOVERED = re.compile(r"(?:: |, )([a-z0-9.-]+)/(v\w+): ")
 _ONLY_LEFTOVERS = re.compile(
@@ -31,10 +31,9 @@ class Namespaces:
         said = {each.type: each.message for each in item.conditions if each.status == "True"}
         undiscovered = _UNDISCOVERED.findall(said.get("NamespaceDeletionDiscoveryFailure", ""))
         names = [f"{version}.{group}" for group, version in undiscovered]
-        for each in self._unavailable:
-            yield self._api_service(
-                each, Certainty.OBSERVED if each["metadata"]["name"] in names else Certainty.LIKELY
-            )
+        for each, message in self._unavailable:
+            certainty = Certainty.OBSERVED if each["metadata"]["name"] in names else Certainty.LIKELY
+            yield self._api_service(each, message, certainty)
         look = [
             Step("See why that API group does not answer.", ("get", *address("apiservice", name)))
             for name in names
@@ -56,19 +55,16 @@ class Namespaces:
         return Reason("namespace", f"the namespace controller has not {left}", Certainty.UNKNOWN, (_KEEP,))
 
     @cached_property
-    def _unavailable(self) -> list[Json]:
+    def _unavailable(self) -> list[tuple[Json, str]]:
+        """APIServices, each with what it says of itself."""
         with suppress(Unseen):
-            return [
-                each
-                for each in self._lookups.all(API_SERVICE)
-                if _availability(each).get("status") == "False"
-            ]
+            states = ((each, conditions(each).get("Available")) for each in self._lookups.all(API_SERVICE))
+            return [(each, state.message) for each, state in states if state and state.status == "False"]
         return []
 
-    def _api_service(self, found: Json, certainty: Certainty) -> Reason:
+    def _api_service(self, found: Json, said: str, certainty: Certainty) -> Reason:
         name, service = found["metadata"]["name"], dig(found, "spec", "service") or {}
         trouble, target = self._services.trouble(service), address("apiservice", name)
-        said = _availability(found).get("message")
         state = (
             trouble.text
             if trouble
@@ -82,8 +78,3 @@ class Namespaces:
         )
         text = f"APIService/{name} is unavailable, so no namespace can finish: {state}"
         return Reason("api-service", text, certainty, steps, source=name)
-
-
-def _availability(api_service: Json) -> Json:
-    conditions = maps(dig(api_service, "status", "conditions"))
-    return next((each for each in conditions if each["type"] == "Available"), {})

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from lastrites.facts.certainty import Certainty
+from lastrites.facts.status import conditions, maps
 from lastrites.kube.kinds import NODE, dig
 from lastrites.why.ages import format_age
 from lastrites.why.items import Item
 from lastrites.why.lookups import Lookups, Unseen
-from lastrites.why.reasons import Certainty, Reason, Step, address, address_of
-from lastrites.why.status import maps, parse_time
+from lastrites.why.reasons import Reason, Step, address, address_of
 
 _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
@@ -41,12 +42,11 @@ def node_trouble(item: Item, lookups: Lookups) -> Iterator[Reason]:
             "node", f"its Node {name} no longer exists", steps=(force,) if item.grace_seconds else ()
         )
         return
-    ready = next((each for each in maps(dig(node, "status", "conditions")) if each["type"] == "Ready"), None)
-    if ready is None or ready["status"] == "True":
+    ready = conditions(node).get("Ready")
+    if ready is None or ready.is_true:
         return
-    since = parse_time(ready.get("lastTransitionTime"))
-    state = f"Ready={ready['status']}" + (f" for {format_age(lookups.now - since)}" if since else "")
-    said = f": {ready['message']}" if ready.get("message") else ""
+    state = f"Ready={ready.status}" + (f" for {format_age(lookups.now - ready.time)}" if ready.time else "")
+    said = f": {ready.message}" if ready.message else ""
     steps = [Step("If the machine can be brought back, do that.", ("describe", *address("node", name)))]
     if any(each["key"] == _OUT_OF_SERVICE for each in maps(dig(node, "spec", "taints"))):
         steps.append(Step("It is marked out of service, so kube-controller-manager should soon release it."))
@@ -57,5 +57,5 @@ def node_trouble(item: Item, lookups: Lookups) -> Iterator[Reason]:
         )
         taint = ("taint", "node", name, f"{_OUT_OF_SERVICE}=nodeshutdown:NoExecute")
         steps.append(Step(text, taint, safe=False))
-    word = "unreachable" if ready["status"] == "Unknown" else "not ready"
+    word = "unreachable" if ready.status == "Unknown" else "not ready"
     yield Reason("node", f"its Node {name} is {word} ({state}){said}", steps=tuple(steps), source=name)

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from lastrites.facts.certainty import Certainty
 from lastrites.why.causes.finalizers import FOREGROUND
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import Item
-from lastrites.why.reasons import Certainty, Reason, Step, address_of, removal
+from lastrites.why.reasons import Reason, Step, address_of, removal
 
 _STILL_GOING_ON = timedelta(minutes=5)
 

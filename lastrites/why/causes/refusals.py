@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from lastrites.facts.certainty import Certainty
 from lastrites.why.causes.admission import Admission, Interceptor
 from lastrites.why.causes.conversion import Conversion
 from lastrites.why.causes.reports import TOO_LATE_TO_ADD
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import Item
-from lastrites.why.reasons import Certainty, Reason, Step, address_of
+from lastrites.why.reasons import Reason, Step, address_of
 from lastrites.why.writes import Answer, Write
 
 _NAMED = re.compile(

@@ -4,27 +4,13 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from lastrites.facts.certainty import Certainty
+from lastrites.facts.status import FAILURE, StatusCondition, parse_time
 from lastrites.kube.kinds import NAMESPACE, POD
 from lastrites.why.causes.finalizers import known
 from lastrites.why.items import Item
-from lastrites.why.reasons import Certainty, Reason, Step
-from lastrites.why.status import StatusCondition, parse_time
+from lastrites.why.reasons import Reason, Step
 
-_FAILURE = re.compile(
-    r"error|\berr\b|fail(?!over)|invalid|denied|forbidden|unauthori|refus|reject|exception", re.IGNORECASE
-)
-_OBSTACLE = re.compile(
-    r"block(?!.?(?:device|pool|stor))|stuck|(?<!in)stalled|degraded|problem|unable|cannot|can't|could ?n[o']t"
-    r"|will not|timed? ?out|exceeded|unreachable|in ?use|(?:used|referenced) by|still|not empty"
-    r"|has ?dependents|protect|locked|prevent|not found|missing|unavailable|conflict|\bmust\b|\buntil\b",
-    re.IGNORECASE,
-)
-_NO_ERROR = re.compile(
-    r"(?:\bno|\bnot|\bwithout|\b0|\bun) ?(?:error|fail|block|problem|degraded|in ?use|locked)", re.IGNORECASE
-)
-_HEALTHY = re.compile(
-    r"(?<!Not)(?:Ready|Available|Succeeded|Synced|Healthy|Reconciled|Established|Accepted|Completed?)$"
-)
 _DELETION = re.compile(
     r"delet|finaliz|clean|terminat|remov|destroy|deprovision|tear ?down|uninstall|detach|unmount|drain"
     r"|evict|kill|prestop|prun|purg|in ?use|(?:used|referenced) by|still (?:us|ref|ha|exist)|dependents"
@@ -42,7 +28,7 @@ def reports(item: Item, *, waits: bool) -> Iterator[Reason]:
     """The best first, and each message once. If it `waits` for others, to hear that it does is no news."""
     found = sorted(_reports(item), key=lambda each: each[0])
     if waits:
-        found = [each for each in found if _FAILURE.search(each[1]) or not _WAITING.search(each[1])]
+        found = [each for each in found if FAILURE.search(each[1]) or not _WAITING.search(each[1])]
     seen: list[str] = []
     for certainty, message, text in found:
         if not any(message in each or each in message for each in seen):
@@ -51,7 +37,7 @@ def reports(item: Item, *, waits: bool) -> Iterator[Reason]:
 
 
 def is_worth_showing(condition: StatusCondition) -> bool:
-    return _tells_of_deletion(condition) or _reports_error(condition)
+    return _tells_of_deletion(condition) or condition.is_trouble
 
 
 def _tells_of_deletion(condition: StatusCondition) -> bool:
@@ -61,38 +47,22 @@ def _tells_of_deletion(condition: StatusCondition) -> bool:
     return condition.type.endswith("Succeeded") and condition.status == "False"
 
 
-def _reports_error(condition: StatusCondition) -> bool:
-    """Whether True is good or bad depends on the type, whose name is all there is to go by."""
-    if condition.is_field:
-        return condition.type != "status.message" or _sounds_bad(condition.message)
-    if condition.status == "True" and _HEALTHY.search(condition.type):
-        return False
-    if _sounds_bad(condition.type) and not _HEALTHY.search(condition.type):
-        return condition.status != "False"
-    return _sounds_bad(f"{condition.status} {condition.severity} {condition.reason} {condition.message}")
-
-
 def _says_what_it_awaits(condition: StatusCondition) -> bool:
     if not condition.message or not _DELETION.search(condition.type + condition.reason):
         return False
     if _DELETION.search(condition.type):  # such as CleanUpComplete, or DeletionPending
-        if _HEALTHY.search(condition.type):
+        if condition.is_good_if_true:
             return condition.status == "False"
         if condition.status == "False":
             return False
     return bool(_WAITING.search(f"{condition.type} {condition.reason} {condition.message}"))
 
 
-def _sounds_bad(text: str) -> bool:
-    text = _NO_ERROR.sub("", text)
-    return bool(_FAILURE.search(text) or _OBSTACLE.search(text))
-
-
 def _reports(item: Item) -> Iterator[tuple[Certainty, str, str]]:
     # A Pod's status is about running, and a Namespace's has a module of its own.
     for each in () if item.kind in (POD, NAMESPACE) else item.conditions:
         said = each.message or each.reason or each.type
-        if _reports_error(each):
+        if each.is_trouble:
             # A condition keeps its time when only its message changes.
             last = max(filter(None, (each.time, item.status_at)), default=None)
             certainty = _bearing(item, f"{each.type} {each.reason}", said, each.time, last)

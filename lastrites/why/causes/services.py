@@ -3,12 +3,11 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from lastrites.kube.kinds import SERVICE, Json, Kind, dig
+from lastrites.kube.kinds import ENDPOINTS, SERVICE, Json, Kind, dig
 from lastrites.why.lookups import Lookups, Unseen
 from lastrites.why.reasons import Step, address
 
 _SLICE = Kind("discovery.k8s.io/v1", "EndpointSlice", "endpointslices")
-_ENDPOINTS = Kind("v1", "Endpoints", "endpoints")
 
 
 class Trouble(NamedTuple):
@@ -54,5 +53,5 @@ class Services:
         slices = self._lookups.all(_SLICE, namespace, labelSelector=f"kubernetes.io/service-name={name}")
         if endpoints := [endpoint for each in slices for endpoint in each.get("endpoints") or []]:
             return any(dig(each, "conditions", "ready") is not False for each in endpoints)
-        subsets = dig(self._lookups.get(_ENDPOINTS, name, namespace), "subsets")
+        subsets = dig(self._lookups.get(ENDPOINTS, name, namespace), "subsets")
         return any(each.get("addresses") for each in subsets or [])

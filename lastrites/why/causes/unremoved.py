@@ -2,12 +2,13 @@
 
 from functools import lru_cache
 
+from lastrites.facts.certainty import Certainty
 from lastrites.kube.kinds import NAMESPACE, POD
 from lastrites.why.causes.controllers import Controller
 from lastrites.why.causes.finalizers import ATTACHER, FOREGROUND, ORPHAN, describe_finalizer, known, loss
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import ATTACHMENT, Item
-from lastrites.why.reasons import ITSELF, Certainty, Reason, Step, address_of, removal
+from lastrites.why.reasons import ITSELF, Reason, Step, address_of, removal
 
 _HOW_SURE = {Certainty.OBSERVED: "is", Certainty.LIKELY: "is probably", Certainty.GUESS: "may be"}
 

@@ -8,16 +8,13 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
-from lastrites.kube.kinds import POD, Json, Kind, dig
+from lastrites.facts.status import conditions, maps, parse_time
+from lastrites.kube.kinds import CLUSTER_ROLE, POD, Json, Kind, dig
 from lastrites.kube.leases import LEASE
 from lastrites.why.lookups import Lookups, Unseen
-from lastrites.why.status import maps, parse_time
 
 _KINDS = [Kind("apps/v1", name, f"{name.lower()}s") for name in ("Deployment", "StatefulSet", "DaemonSet")]
-_ROLE, _BINDING = (
-    Kind("rbac.authorization.k8s.io/v1", name, f"{name.lower()}s", namespaced=False)
-    for name in ("ClusterRole", "ClusterRoleBinding")
-)
+_BINDING = Kind(CLUSTER_ROLE.api_version, "ClusterRoleBinding", "clusterrolebindings", namespaced=False)
 _GRACE = timedelta(seconds=15)  # for a renewal on its way, and for clocks that differ
 
 
@@ -120,7 +117,7 @@ class Workloads:
                     for group in rule.get("apiGroups") or []
                     for resource in rule.get("resources") or []
                 }
-                for role in self._lookups.all(_ROLE)
+                for role in self._lookups.all(CLUSTER_ROLE)
                 if not role.get("aggregationRule")  # such as `edit`, which names every operator's kinds
             }
             for binding in self._lookups.all(_BINDING):
@@ -152,9 +149,7 @@ def _workload(kind: Kind, found: Json) -> Workload:
     images = [each.get("image", "") for each in pod["containers"]]
     paths = [*images, *(each["command"][0] for each in pod["containers"] if each.get("command"))]
     programs = [path.rpartition("/")[2].partition("@")[0].partition(":")[0] for path in paths]
-    conditions = maps(status.get("conditions"))
-    is_ready_pod = any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
-    failures = (each.get("message", "") for each in conditions if each["type"] == "ReplicaFailure")
+    said = {name: each.message for name, each in conditions(found).items() if each.is_true}
     return Workload(
         kind.name,
         metadata["namespace"],
@@ -165,9 +160,9 @@ def _workload(kind: Kind, found: Json) -> Workload:
         ",".join(map("=".join, (dig(spec, "selector", "matchLabels") or {}).items())),
         tuple(each["apiVersion"].rpartition("/")[0] for each in metadata.get("ownerReferences") or []),
         wanted=spec.get("replicas", 1),
-        ready=status.get("readyReplicas") or status.get("numberReady") or int(is_ready_pod),
+        ready=status.get("readyReplicas") or status.get("numberReady") or int("Ready" in said),
         terminating="deletionTimestamp" in metadata,
-        complaint=_pod_complaint(found) if kind == POD else next(failures, ""),
+        complaint=_pod_complaint(found) if kind == POD else said.get("ReplicaFailure", ""),
     )
 
 
@@ -177,9 +172,5 @@ def _pod_complaint(pod: Json) -> str:
         if waiting := dig(each, "state", "waiting", "reason"):
             last = dig(each, "lastState", "terminated", "reason")
             return f"{name} is in {waiting}" + (f", last ended by {last}" if last else "")
-    unplaced = (
-        each
-        for each in maps(status.get("conditions"))
-        if (each["type"], each["status"]) == ("PodScheduled", "False")
-    )
-    return next((f"{name} cannot be scheduled: {each.get('message')}" for each in unplaced), "")
+    scheduled = conditions(pod).get("PodScheduled")
+    return f"{name} cannot be scheduled: {scheduled.message}" if scheduled and not scheduled.is_true else ""
