@@ -410,6 +410,8 @@ def test_in_a_scenario_the_refusal_that_the_subject_met_is_the_cause(sandbox, ru
     assert "was refused (422)" in cause()
 
     powerful.patch(WIDGET, child.name, {"metadata": {"labels": {"key": ""}}}, sandbox.namespace)
+    assert "was refused (403)" in cause()
+    powerful.patch(WIDGET, child.name, {"metadata": HELD}, sandbox.namespace)
     assert "refused" not in cause()
 
 

@@ -49,7 +49,9 @@ class Diagnosis:
         for item in items:
             cause = self.cause_of[item]
             best = self.best(cause)
-            groups[best.code, best.source or best.finding.replace(f'"{cause.name}"', "")].append(item)
+            groups[
+                best.code, best.source or best.quote.replace(f'"{cause.name}"', "") or best.finding
+            ].append(item)
         return sorted(groups.values(), key=lambda group: self._rank(self.cause_of[group[0]]))
 
     def _rank(self, cause: Item) -> tuple[int, int]:

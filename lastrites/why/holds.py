@@ -56,8 +56,8 @@ class Holds:
 
     def of(self, item: Item) -> Hold:
         hold = self._of_terminating(item) if item.deleted_at else self._of_live(item)
-        for report in [each for each in hold.reasons if each.code in ("reported", "namespace")]:
-            blamed = self._refusals.named_in(report.finding, item, hold.writes)
+        for report in [each for each in hold.reasons if each.quote]:
+            blamed = self._refusals.named_in(report.quote, item, hold.writes)
             hold.reasons += (replace(each, certainty=report.certainty) for each in blamed)
         best: dict[tuple[str, str], Reason] = {}
         for reason in sorted(hold.reasons, key=lambda reason: reason.rank):
@@ -154,7 +154,7 @@ class Holds:
 
     def _weigh_circumstances(self, item: Item, hold: Hold) -> None:
         """A missing owner or a pause is a cause only if something ties it to the wait."""
-        said = " ".join(each.finding for each in hold.reasons if each.code == "reported")
+        said = " ".join(each.quote for each in hold.reasons)
         for name, reason in owners.missing_owners(item, self._inventory):
             is_tied = hold.has("known-bug") or owners.is_missed_in(said, name)
             (hold.reasons if is_tied else hold.observations).append(reason)

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Literal
 
+from lastrites.facts.objects import Owner
 from lastrites.kube.kinds import NAMESPACE, Json, Kind
-from lastrites.why.items import Item, OwnerReference, type_of
+from lastrites.why.items import Item, type_of
 from lastrites.why.writes import Answer
 
 OwnerState = Literal["present", "gone", "replaced", "unseen"]
@@ -16,6 +17,7 @@ class Inventory:
         self.namespace = ""  # the one that was searched, or none for all
         self.items: dict[str, Item] = {}  # by UID
         self.unseen: dict[str, str] = {}  # why, by what
+        self.broken: set[str] = set()  # the API versions that did not answer
         self.complete: set[str] = set()  # the types of which no object that matters was missed
         self.absent: set[str] = set()  # the UIDs of owners that are known not to exist, besides
         self.gone_namespaces: set[str] = set()  # finalized by hand, with their content still stored
@@ -63,7 +65,7 @@ class Inventory:
         """In that namespace, or cluster-wide."""
         return self._named.get((type, namespace, name)) or self._named.get((type, "", name))
 
-    def state_of(self, owner: OwnerReference, dependent: Item) -> OwnerState:
+    def state_of(self, owner: Owner, dependent: Item) -> OwnerState:
         type = type_of(owner.group, owner.kind)
         if owner.uid in self.items:
             return "present"

@@ -7,6 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from lastrites.facts.groups import is_built_in
+from lastrites.facts.objects import Owner, owners
 from lastrites.facts.pauses import Pause, pause_of, says_it_is_paused
 from lastrites.facts.status import StatusCondition, conditions, maps, parse_time, reports
 from lastrites.kube.kinds import NAMESPACE, POD, Json, Kind, dig
@@ -14,22 +15,6 @@ from lastrites.kube.kinds import NAMESPACE, POD, Json, Kind, dig
 CLAIM, VOLUME, ATTACHMENT = "PersistentVolumeClaim", "PersistentVolume", "VolumeAttachment.storage.k8s.io"
 
 _MOST_WARNINGS = 10
-
-
-class OwnerReference(NamedTuple):
-    api_version: str
-    kind: str
-    name: str
-    uid: str
-    blocks: bool  # the owner's foreground deletion waits for this dependent
-    controls: bool
-
-    def __str__(self) -> str:
-        return f"{self.kind}/{self.name}"
-
-    @property
-    def group(self) -> str:
-        return self.api_version.rpartition("/")[0]
 
 
 class WarningEvent(NamedTuple):
@@ -45,7 +30,7 @@ class Item:
     namespace: str
     name: str
     uid: str
-    owners: tuple[OwnerReference, ...]
+    owners: tuple[Owner, ...]
     deleted_at: datetime | None
     paused_by: Pause | None
     type: str = field(init=False)
@@ -72,21 +57,11 @@ class Item:
 
     @classmethod
     def of(cls, kind: Kind, metadata: Json) -> "Item":
-        owners = tuple(
-            OwnerReference(
-                sys.intern(each["apiVersion"]),
-                sys.intern(each["kind"]),
-                each["name"],
-                each["uid"],
-                blocks=bool(each.get("blockOwnerDeletion")),
-                controls=bool(each.get("controller")),
-            )
-            for each in metadata.get("ownerReferences") or []
-        )
+        found = {"metadata": metadata}
         identity = (sys.intern(metadata.get("namespace", "")), metadata["name"], metadata.get("uid", ""))
-        item = cls(kind, *identity, owners, None, pause_of({"metadata": metadata}))
+        item = cls(kind, *identity, owners(found), None, pause_of(found))
         entries = metadata.get("managedFields") or []
-        if any(each.blocks for each in owners):
+        if any(each.blocks for each in item.owners):
             item.created_at = parse_time(metadata.get("creationTimestamp"))
             makers = (each for each in entries if dig(each, "fieldsV1", "f:metadata", "f:ownerReferences"))
             item.creator = sys.intern(next((each.get("manager", "") for each in makers), ""))

@@ -41,6 +41,10 @@ ITSELF = "\0"
 _HEDGES = ("", "probably: ", "a guess: ", "", "")
 
 
+class Command(str):
+    """A line that is to be pasted, and so is never cut short."""
+
+
 @dataclass(frozen=True, slots=True)
 class Step:
     text: str
@@ -71,6 +75,7 @@ class Reason:
     certainty: Certainty = Certainty.OBSERVED
     steps: tuple[Step, ...] = ()
     source: str = ""  # what objects with this cause have in common, if the words differ between them
+    quote: str = ""  # what the cluster itself said, which alone may be searched for names
 
     @property
     def text(self) -> str:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from lastrites.history.entries import ROUTINE_REFUSALS, Revision, Write
+from lastrites.facts.objects import is_terminating
+from lastrites.facts.refusals import standing_refusals
+from lastrites.history.entries import Revision
 from lastrites.kube.kinds import NAMESPACE
 from lastrites.names import MAIN_CLUSTER, SCENARIO
 from lastrites.scenario.cluster import Cluster
@@ -52,15 +54,15 @@ def _inventory(cluster: Cluster) -> Inventory:
 
 def _note_refusals(inventory: Inventory, cluster: Cluster) -> None:
     """Give each terminating object the refusals that were the last word, on it or since its deletion."""
-    deleted_at: dict[str, int] = {}  # by UID, as a place in the history
-    last: dict[object, Write] = {}
-    for entry in list(cluster.history.entries):
-        if isinstance(entry, Revision) and "deletionTimestamp" in entry.metadata:
-            deleted_at.setdefault(entry.metadata["uid"], entry.index)
-        elif isinstance(entry, Write) and entry.cluster == cluster.plane.name and not entry.canary:
-            last[entry.actor, entry.key, entry.subresource] = entry
-    for write in filter(_is_a_setback, reversed(last.values())):
-        written = _written(inventory, write)
+    history, deleted_at = cluster.history, dict[str, int]()  # the entry's index, by UID
+    for entry in list(history.entries):
+        if isinstance(entry, Revision) and is_terminating(entry):
+            deleted_at.setdefault(entry.uid, entry.index)
+    for write in (each.last for each in reversed(standing_refusals(history))):
+        if write.cluster != cluster.plane.name or write.actor == SCENARIO or TOO_LATE_TO_ADD in write.message:
+            continue
+        found = inventory.named(type_of(write.group, write.kind), write.namespace, write.name)
+        written = [found] if found else []
         tied = [*written, *(owner for each in written for owner in inventory.owners(each))]
         request = f"{write.verb} of " + "/".join(
             filter(None, (write.resource, write.name, write.subresource))
@@ -75,21 +77,6 @@ def _note_refusals(inventory: Inventory, cluster: Cluster) -> None:
                 answers.append(Answer(write.code, write.message, write.actor, request, item in tied))
                 answers.sort(key=lambda each: not each.concerns_it)
                 del answers[_MOST_REFUSALS:]
-
-
-def _written(inventory: Inventory, write: Write) -> list[Item]:
-    item = inventory.named(type_of(write.group, write.kind), write.namespace, write.name)
-    return [item] if item else []
-
-
-def _is_a_setback(write: Write) -> bool:
-    return (
-        write.refused
-        and write.code not in ROUTINE_REFUSALS
-        and write.actor != SCENARIO
-        and write.resource != "events"
-        and TOO_LATE_TO_ADD not in write.message
-    )
 
 
 def _explain(inventory: Inventory) -> Iterator[str]:

@@ -10,12 +10,13 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 
 from lastrites.errors import LastritesError
+from lastrites.facts.objects import Owner
 from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.discovery import FAILURES, PARALLEL_REQUESTS, Discovery, reason
 from lastrites.kube.kinds import CONFIG_MAP, EVENT, NAMESPACE, POD, SECRET, Json, Kind
 from lastrites.why.causes.finalizers import FOREGROUND
 from lastrites.why.inventory import Inventory, spread
-from lastrites.why.items import CLAIM, VOLUME, Item, OwnerReference, resource_of, type_of
+from lastrites.why.items import CLAIM, VOLUME, Item, resource_of, type_of
 from lastrites.why.lookups import Lookups, Unseen
 
 ONLY_METADATA = {"Accept": "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"}
@@ -41,7 +42,7 @@ class Survey:
         self.inventory.kinds = {
             type_of(kind.group, kind.name): kind for kind in reversed(discovery.served_kinds)
         }
-        self._broken_groups = {name.rpartition("/")[0] for name in discovery.broken}
+        self.inventory.broken = set(discovery.broken)
 
     def around(self, kind: Kind, name: str, namespace: str) -> Item:
         """One object, and all that could bear on its deletion."""
@@ -141,10 +142,10 @@ class Survey:
                     asked.add(owner.uid)
                     pending += self._find_owner(owner, item.namespace)
 
-    def _find_owner(self, owner: OwnerReference, namespace: str) -> list[Item]:
+    def _find_owner(self, owner: Owner, namespace: str) -> list[Item]:
         kind = self._discovery.kind(owner.group, owner.kind)
         if kind is None:
-            if owner.group not in self._broken_groups:
+            if not any(each.startswith(f"{owner.group}/") for each in self.inventory.broken):
                 self.inventory.absent.add(owner.uid)  # its very kind has been removed
         elif resource_of(kind) not in self.inventory.unseen and (namespace or not kind.namespaced):
             with self._noting(resource_of(kind)):

@@ -10,6 +10,7 @@ from lastrites.text import counted, printable
 from lastrites.why.ages import format_age
 from lastrites.why.diagnosis import Diagnosis
 from lastrites.why.items import Item
+from lastrites.why.reasons import Command
 from lastrites.why.signatures import Signature
 from lastrites.why.tree import Tree
 
@@ -63,14 +64,13 @@ def known_bugs(diagnosis: Diagnosis) -> Iterator[str]:
         yield f"  {signature.url} (affects {signature.affects})"
         yield f"  Workaround: {signature.workaround}"
         if command := signature.command(first, diagnosis.inventory, diagnosis.options):
-            yield f"    {command}"
+            yield Command(f"    {command}")
 
 
 def tidy(lines: Iterable[str], redactor: Redactor) -> Iterator[str]:
     for line in lines:
         safe = printable(" ".join(redactor.text(line).split("\n")))
-        is_command = safe.lstrip().startswith(("kubectl ", "lastrites "))
-        yield safe if is_command or len(safe) <= _WIDEST_LINE else f"{safe[:_WIDEST_LINE]}…"
+        yield safe if isinstance(line, Command) or len(safe) <= _WIDEST_LINE else f"{safe[:_WIDEST_LINE]}…"
 
 
 def _reasons(diagnosis: Diagnosis, cause: Item) -> list[str]:
@@ -85,7 +85,7 @@ def _next_steps(diagnosis: Diagnosis, cause: Item, heading: str = "Next:") -> It
     for step in steps:
         yield f"  - {step.text}"
         if command := step.command(cause, diagnosis.options):
-            yield f"      {command}"
+            yield Command(f"      {command}")
 
 
 def _group(diagnosis: Diagnosis, items: list[Item], now: datetime) -> Iterator[str]:

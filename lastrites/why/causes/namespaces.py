@@ -44,7 +44,9 @@ class Namespaces:
             text = f"the namespace controller reports: {message}"
             if type.endswith(_FAILURES) and not _ONLY_LEFTOVERS.fullmatch(message):
                 steps = look if "Discovery" in type else [Step("Mend what the report names.")]
-                yield Reason("namespace", text, steps=(*([] if self._unavailable else steps), _KEEP))
+                yield Reason(
+                    "namespace", text, steps=(*([] if self._unavailable else steps), _KEEP), quote=message
+                )
             elif type.endswith("Remaining") and (hidden or not waits):
                 ask = Step("Have someone who may read the namespace's content run this command too.")
                 certainty = Certainty.OBSERVED if hidden else Certainty.UNKNOWN

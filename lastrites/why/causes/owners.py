@@ -17,7 +17,7 @@ def invalid_owners(item: Item, inventory: Inventory) -> Iterator[Reason]:
     """The garbage collector leaves an object alone for as long as it cannot look one of its owners up."""
     for index, owner in enumerate(item.owners if inventory.served else ()):
         kind = inventory.served.get((owner.api_version, owner.kind))
-        if kind is None and f"the API group {owner.api_version}" not in inventory.unseen:
+        if kind is None and owner.api_version not in inventory.broken:
             fault = f"{owner.kind} is not served in {owner.api_version}"
         elif kind and kind.namespaced and not item.kind.namespaced:
             fault = "a cluster-scoped object cannot have a namespaced owner"

@@ -72,6 +72,7 @@ class Refusals:
             return self._mutated(write, f"{what} was undone: {message}")
         quote = f"{what} was refused ({answer.code}): {message}"
         reason = self._explain_message(answer, write, quote)
+        reason = replace(reason, source=reason.source or message.replace(f'"{write.item.name}"', ""))
         return reason if answer.concerns_it else replace(reason, certainty=Certainty.LIKELY)
 
     def _explain_message(self, answer: Answer, write: Write, quote: str) -> Reason:
@@ -99,13 +100,13 @@ class Refusals:
                 "Grant it that permission." if "cannot " in answer.message else "Mend what the refusal names."
             )
             return Reason("refused", quote, steps=(Step(advice),))
-        return self._invalid(write, quote)
+        return self._invalid(write, answer, quote)
 
-    def _invalid(self, write: Write, quote: str) -> Reason:
+    def _invalid(self, write: Write, answer: Answer, quote: str) -> Reason:
         """The API server does not say whether the stored object is invalid, or a mutation makes it so."""
         mutators = self._mutators(write)
         # What is stored of a built-in kind stays valid.
-        if mutators and (write.item.is_built_in or TOO_LATE_TO_ADD in quote):
+        if mutators and (write.item.is_built_in or TOO_LATE_TO_ADD in answer.message):
             return self._mutated(write, quote)
         mend = Step(
             "Mend the field that the refusal names, or relax its rule.", ("edit", *address_of(write.item))

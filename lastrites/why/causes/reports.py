@@ -33,7 +33,7 @@ def reports(item: Item, *, waits: bool) -> Iterator[Reason]:
     for certainty, message, text in found:
         if not any(message in each or each in message for each in seen):
             seen.append(message)
-            yield Reason("reported", text, certainty, _ADVICE)
+            yield Reason("reported", text, certainty, _ADVICE, quote=message)
 
 
 def is_worth_showing(condition: StatusCondition) -> bool:
