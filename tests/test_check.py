@@ -67,7 +67,7 @@ def second_deployment(name):
 def test_operator_finds_its_pod_around_it_and_nothing_else(folder):
     with socket.create_server(("127.0.0.1", 0)) as opened, socket.create_server(("127.0.0.1", 0)) as closed:
         ports = [str(each.getsockname()[1]) for each in (opened, closed)]
-        extended(folder, "--open-port", ports[0])
+        extended(folder, "--open-port", ports[0], "--pass-env", "PORTS")
         ran = pytest_in(folder, "e2e", "-k", "test_more or controller_is_down", PORTS=" ".join(ports))
     assert ran.verdicts == dict.fromkeys(["deleted_while_the_controller_is_down", "pod", "webhook"], "pass")
     assert json.loads((folder / "facts.json").read_text()) == {
@@ -85,7 +85,10 @@ def test_operator_finds_its_pod_around_it_and_nothing_else(folder):
 
 
 def test_without_a_sandbox_it_does_what_it_can_and_says_what_it_cannot(folder):
-    ran = pytest_in(extended(folder), "e2e/test_more.py", LASTRITES_BWRAP=shutil.which("false"))
+    none = {"LASTRITES_BWRAP": shutil.which("false")}
+    ran = lastrites(folder, "check", *USUAL, "--run", MANAGER, **none)
+    assert (ran.code, ran.output.count("To get one"), "--no-sandbox" in ran.output) == (4, 1, True)
+    ran = pytest_in(extended(folder, "--no-sandbox"), "e2e/test_more.py", **none)
     assert ran.verdicts == {"pod": "pass", "webhook": "pass"}
     facts = json.loads((folder / "facts.json").read_text())
     assert (facts["user"], facts["in_cluster"]) == ("system:serviceaccount:lamp-system:lamp", False)

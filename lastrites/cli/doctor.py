@@ -19,14 +19,14 @@ from lastrites.environment.embedded.programs import DEFAULT_KUBERNETES, PACKAGE
 from lastrites.environment.kind import tools as kind_tools
 from lastrites.environment.kind.images import OLDEST_KIND
 from lastrites.errors import LastritesError
-from lastrites.host import cache, conda, go, leftovers, sandbox
+from lastrites.host import cache, conda, go, leftovers
+from lastrites.host.sandbox import bubblewrap
 from lastrites.text import counted, printable
 from lastrites.versions import in_series
 
 _ROOM_TO_RUN = 200e6
 _ROOM_FOR_A_FIRST_RUN = 5e9  # with Go's own caches
 _FETCHED = "comes from conda-forge when it is first needed"
-_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")  # on, in Ubuntu 24.04
 
 
 class Finding(NamedTuple):
@@ -133,15 +133,18 @@ def _has_program(folder: Path) -> bool:
 
 def _bubblewrap() -> Iterator[Finding]:
     if sys.platform != "linux":
-        yield Finding("missing", "bubblewrap", "only Linux has it, so operators run without a sandbox")
-    elif own := os.environ.get(sandbox.VARIABLE):
-        obstacle = sandbox.obstacle()
-        yield Finding("warning" if obstacle else "ok", "bubblewrap", obstacle or own)
-    elif os.geteuid() and _RESTRICTION.exists() and _RESTRICTION.read_text().strip() == "1":
-        advice = f"an operator's sandbox needs user namespaces: sudo sysctl kernel.{_RESTRICTION.name}=0"
+        yield Finding("missing", "bubblewrap", "only Linux has it, so `check` needs --no-sandbox")
+        return
+    own = os.environ.get(bubblewrap.VARIABLE)
+    if own or _cached("conda/newest-bubblewrap-"):  # so that trying it fetches nothing
+        obstacle = bubblewrap.obstacle()
+    else:
+        obstacle = "AppArmor restricts user namespaces" if bubblewrap.is_restricted() else None
+    if obstacle:
+        advice = f"`check` has no sandbox ({obstacle}). To get one, {bubblewrap.remedy()}"
         yield Finding("warning", "bubblewrap", advice)
     else:
-        yield _program("bubblewrap", "bubblewrap")
+        yield Finding("ok", "bubblewrap", own) if own else _program("bubblewrap", "bubblewrap")
 
 
 def _kubectl() -> Iterator[Finding]:

@@ -13,16 +13,13 @@ from lastrites.deploy import sources
 from lastrites.deploy.description.forms import Command, Words
 from lastrites.deploy.description.schema import STANDARD_INPUT, Description
 from lastrites.deploy.go_module import GoModule
-from lastrites.deploy.pod.program import lacks
-from lastrites.deploy.pod.spec import Pod
+from lastrites.deploy.pod.preparation import prepare
+from lastrites.deploy.pod.spec import CONTROLLER_KINDS
 from lastrites.deploy.samples import SampleFile, read_samples
 from lastrites.errors import BadInput
-from lastrites.host import sandbox
-from lastrites.kube.kinds import CRD, DEPLOYMENT, SECRET, Json, dig, name_and_namespace
+from lastrites.kube.kinds import CRD, Json, dig
 from lastrites.kube.manifests import Manifest
 from lastrites.subject import Build, Choice, Outside, Program, Sandbox, Subject
-
-CONTROLLER_KINDS = (DEPLOYMENT.name,)
 
 
 @dataclass(frozen=True)
@@ -102,8 +99,7 @@ class Declaration:
                 build, manifests=(), expects=[it["metadata"]["name"] for it in _crds_in(manifests)]
             )
         programs = self._programs(manifests, choice, folder)
-        if said.is_installed_as_it_ships:
-            sandbox.obstacle()  # so that bubblewrap is fetched with the other tools
+        prepare(programs, manifests)
         return replace(
             build, programs=programs, flags=self._words(said.flags), previous=self._release_before()
         )
@@ -191,8 +187,6 @@ class Declaration:
         for workload in chosen.values():
             if not dig(workload, "spec", "template", "spec", "containers"):
                 raise BadInput(f"the {workload['kind']} {workload['metadata']['name']} has no container")
-            if len(chosen) == 1:  # otherwise one may make what another needs
-                _check_references(Pod(workload), manifests)
         return chosen
 
     def _command(self, command: Command | None, choice: Choice, folder: Path) -> tuple[str, ...]:
@@ -232,14 +226,3 @@ def workloads_in(manifests: Sequence[Json]) -> dict[str, Json]:
 
 def _crds_in(manifests: Sequence[Json]) -> list[Json]:
     return [each for each in manifests if each["kind"] == CRD.name]
-
-
-def _check_references(pod: Pod, manifests: Sequence[Json]) -> None:
-    near = [each for each in manifests if name_and_namespace(each)[1] == pod.namespace]
-    made = {(each["kind"], each["metadata"].get("name")) for each in near}
-    made |= {(SECRET.name, dig(each, "spec", "secretName")) for each in near if each["kind"] == "Certificate"}
-    for reference in pod.references:
-        if not reference.optional and (reference.kind.name, reference.name) not in made | {
-            ("ConfigMap", "kube-root-ca.crt")
-        }:
-            raise BadInput(lacks(pod, reference))

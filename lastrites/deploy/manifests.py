@@ -1,22 +1,23 @@
 """A subject's manifests in one cluster. Its webhooks are there only while its programs run."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from lastrites.deploy import certificates, webhooks
 from lastrites.deploy.pod.program import PodProgram
+from lastrites.deploy.pod.spec import CONTROLLER_KINDS
 from lastrites.deploy.program import LocalProgram
 from lastrites.deploy.routes import Routes, clients_in
 from lastrites.environment.control_plane import ControlPlane
 from lastrites.errors import LastritesError
 from lastrites.history.redaction import Redactor
 from lastrites.kube.api import tolerating
-from lastrites.kube.kinds import CRD, DEPLOYMENT, NAMESPACE, SERVICE_ACCOUNT, Json, name_and_namespace
+from lastrites.kube.kinds import CRD, NAMESPACE, Json, name_and_namespace
 from lastrites.kube.manifests import Manifest, blaming
 
-# Their Pods would need images.
-_WORKLOADS = ("Pod", "Job", "CronJob", "DaemonSet", "StatefulSet", "ReplicaSet")
+_WORKLOADS = ("Pod", "Job", "CronJob", "ReplicaSet")
 
 
 class InstalledManifests:
@@ -42,10 +43,6 @@ class InstalledManifests:
         self._install_namespaces(list(objects.values()))
         self._installed = [each for each in objects.values() if each["kind"] != NAMESPACE.name]
         self._each(self._install, self._installed)
-        for pod in self._pods:
-            if pod.account == "default":  # its controller may not be running yet
-                with tolerating(409):
-                    self._plane.api.create(SERVICE_ACCOUNT.manifest("default", {"namespace": pod.namespace}))
 
     def register_webhooks(self) -> None:
         self._each(lambda each: self._install(each, self._routes.routed(each)), self.webhooks)
@@ -73,7 +70,7 @@ class InstalledManifests:
 
     def _sorted_out(self) -> Iterator[Json]:
         """The objects that are simply installed."""
-        running = {pod.deployment for pod in self._pods}
+        running = {(pod.kind, pod.workload) for pod in self._pods}
         for each in self._manifests:
             kind, name = each["kind"], each["metadata"].get("name")
             if kind == CRD.name or certificates.is_for_cert_manager(each):
@@ -81,10 +78,11 @@ class InstalledManifests:
             if not self._is_served(each):
                 self.left_out.append(f"left out the {kind} {name}: the cluster has no such kind")
             elif kind in _WORKLOADS:
-                self.left_out.append(f"left out the {kind} {name}: only Deployments are run")
-            elif kind == DEPLOYMENT.name:
-                self.left_out += [] if name in running else [f"left out the {kind} {name}: it has no command"]
-                yield each | {"spec": each["spec"] | {"replicas": 0}}  # an operator may look up its own
+                self.left_out.append(f"left out the {kind} {name}: it is no controller")
+            elif kind in CONTROLLER_KINDS:
+                if (kind, name) not in running:
+                    self.left_out.append(f"left out the {kind} {name}: it has no command")
+                yield _without_pods(each)  # an operator may look up its own
             elif clients := clients_in(each):
                 if nowhere := [client for client in clients if self._routes.leads_nowhere(client)]:
                     self.left_out.append(f"left out what the {kind} {name} sends to a server that is not run")
@@ -115,3 +113,12 @@ class InstalledManifests:
     def _each(self, action: Callable[[Json], None], manifests: Sequence[Json]) -> None:
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(action, manifests))
+
+
+def _without_pods(workload: Json) -> Json:
+    workload = copy.deepcopy(workload)
+    if workload["kind"] == "DaemonSet":
+        workload["spec"]["template"]["spec"]["nodeSelector"] = {"lastrites.example/no-such-node": "true"}
+    else:
+        workload["spec"]["replicas"] = 0
+    return workload

@@ -4,15 +4,20 @@ import os
 import re
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from functools import cached_property, partial
+from pathlib import Path
 
 from lastrites.environment.control_plane import ControlPlane
+from lastrites.host import loopback, toolchains
 from lastrites.host.ports import free_port
 from lastrites.host.process import Process
+from lastrites.proxy.egress import is_loopback
 from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import Program
 
 _PLACEHOLDER = re.compile(r"\{(kubeconfig(?::[\w-]+)?|namespace|port|tmp|certificates)\}")
-_LOOPBACK = "127.0.0.1,localhost"
+_LOOPBACK = "127.0.0.1,localhost,kubernetes.default.svc"
+_LEADS_TO_A_CLUSTER = re.compile(r"KUBECONFIG$|KUBERNETES_(SERVICE|MASTER|PORT)")
 
 
 class LocalProgram:
@@ -26,8 +31,9 @@ class LocalProgram:
         self.more_flags: Sequence[str] = ()
         self.port = free_port()
         self.user = ""  # whose permissions it has; with none, an administrator's
-        self._build, workspace = run.build, run.clusters.environment.workspace
-        self._tmp, self._certificates = workspace.folder("tmp"), workspace.folder("certificates")
+        self._build, self._workspace = run.build, run.clusters.environment.workspace
+        self._tmp, self._certificates = self._workspace.folder("tmp"), self._workspace.folder("certificates")
+        self._lent: set[Path] = set()  # the files and folders that its placeholders name
         self.plane.authority.issue(self._certificates, self.plane.webhook_host)
         self._has_logged = threading.Event()
 
@@ -39,7 +45,7 @@ class LocalProgram:
                 self._has_logged.set()
             on_line(line)
 
-        return self._start(self._command(), self._environment(), hear)
+        return self._start(hear)
 
     def is_ready(self) -> object:
         ready = self.program.ready
@@ -54,26 +60,67 @@ class LocalProgram:
         kinds = {self.plane.api.kind_of(each).plural for each in self.run.build.samples[-1:]}
         return kinds <= self.plane.proxy.watched_by(self.program.name)
 
-    def _start(self, command: list[str], env: dict[str, str], on_line: Callable[[str], object]) -> Process:
-        return Process(self.program.name, command, cwd=self.program.folder, env=env, on_line=on_line)
+    def _start(self, on_line: Callable[[str], object]) -> Process:
+        # Clients unpack the kubeconfig's certificate into TMPDIR, and a killed one never removes it.
+        env = self._inherited() | {"TMPDIR": str(self._tmp)} | self._declared() | self._way_to_the_cluster()
+        return self._start_plainly([*self._entry(), *self._flags()], env, on_line)
 
-    def _command(self) -> list[str]:
+    def _start_plainly(
+        self, command: list[str], env: dict[str, str], on_line: Callable[[str], object]
+    ) -> Process:
+        env = {"HOME": str(self._home)} | env
+        start = partial(
+            Process, self.program.name, command, cwd=self.program.folder, env=env, on_line=on_line
+        )
+        is_called_from_afar = not self.user and not is_loopback(self.plane.webhook_host)
+        is_open = is_called_from_afar or self.program.sandbox.open_ports is True
+        return start() if is_open else loopback.confined(start)
+
+    @cached_property
+    def _home(self) -> Path:
+        """So that no library finds the user's credentials in it by itself."""
+        home = self._workspace.folder("home")
+        for each in (*toolchains.IN_HOME, ".cache/go-build"):
+            if (real := Path.home() / each).exists():
+                (home / each).parent.mkdir(parents=True, exist_ok=True)
+                (home / each).symlink_to(real)
+        return home
+
+    def _entry(self) -> list[str]:
+        return self._words(self.program.command)
+
+    def _flags(self) -> list[str]:
+        return self._words([*self.more_flags, *self._build.flags])
+
+    def _words(self, words: Sequence[str]) -> list[str]:
         """A word that names a cluster which this run lacks is left out."""
-        words = [*self.program.command, *self.more_flags, *self._build.flags]
         return [self._filled(word) for word in words if self._planes.keys() >= _clusters_in(word)]
 
-    def _environment(self) -> dict[str, str]:
-        # Nothing that the subject inherits may lead it to any cluster but ours.
-        env = {name: value for name, value in os.environ.items() if not name.startswith("KUBERNETES_")}
-        # Clients unpack the kubeconfig's certificate into TMPDIR, and a killed one never removes it.
-        own = {"TMPDIR": "{tmp}", "PYTHONUNBUFFERED": "1", **self.program.env, **self.more_env}
-        env |= {name: self._filled(value) for name, value in (own | {"KUBECONFIG": "{kubeconfig}"}).items()}
-        # A proxy for the outside must not catch the subject's calls to the harness.
-        exempt = ",".join(filter(None, (env.get("NO_PROXY") or env.get("no_proxy"), _LOOPBACK)))
-        return env | dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if exempt.startswith("*,") else exempt)
+    def _inherited(self) -> dict[str, str]:
+        return toolchains.variables() | {"PYTHONUNBUFFERED": "1"}
+
+    def _declared(self) -> dict[str, str]:
+        """What the user lets in or sets. None of it may lead to any cluster but ours."""
+        named = (each for each in self.program.sandbox.variables if not _LEADS_TO_A_CLUSTER.match(each))
+        env = {name: os.environ[name] for name in named if name in os.environ}
+        env |= {name: self._filled(value) for name, value in {**self.program.env, **self.more_env}.items()}
+        if "KUBECONFIG" in env:
+            env |= self._way_to_the_cluster()
+        if any(name.upper().endswith("_PROXY") for name in env):  # it must not catch the calls to the harness
+            exempt = ",".join(filter(None, (env.get("NO_PROXY") or env.get("no_proxy"), _LOOPBACK)))
+            env |= dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if exempt.startswith("*,") else exempt)
+        return env
+
+    def _way_to_the_cluster(self) -> dict[str, str]:
+        return {"KUBECONFIG": self._filled("{kubeconfig}")}
 
     def _filled(self, text: str) -> str:
-        return _PLACEHOLDER.sub(lambda found: str(self._value(found[1])), text)
+        def fill(found: re.Match[str]) -> str:
+            if isinstance(value := self._value(found[1]), Path):
+                self._lent.add(value)
+            return str(value)
+
+        return _PLACEHOLDER.sub(fill, text)
 
     def _value(self, placeholder: str) -> object:
         match placeholder.split(":"):

@@ -103,7 +103,7 @@ class Routes:
                 raise BadInput(
                     f"the Service {namespace}/{name} has no port {number}, which the API server is to call"
                 )
-            target, listener = program.pod.port(port.get("targetPort", number)), self._listen()
+            target, listener = program.pod.port(port.get("targetPort", number)) or 0, self._listen()
             program.served_ports.add(target)
             self._relays = self._relays or Relays()
             self._ports[key] = listener.getsockname()[1]

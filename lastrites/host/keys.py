@@ -11,6 +11,14 @@ from lastrites.host.files import write_private
 
 # The prefix lets redaction find a token in any text.
 TOKEN_PREFIX = "lastrites-token-"
+# How a Pod can name the API server. The address is on its own loopback.
+API_ADDRESS = "127.96.0.1"
+API_NAMES = (
+    "kubernetes.default.svc.cluster.local",
+    "kubernetes.default.svc",
+    "kubernetes.default",
+    "kubernetes",
+)
 
 
 def new_token() -> str:
@@ -36,5 +44,5 @@ class Authority:
 
     def server_context(self) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self._ca.issue_cert("127.0.0.1", "localhost").configure_cert(context)
+        self._ca.issue_cert("127.0.0.1", "localhost", API_ADDRESS, *API_NAMES).configure_cert(context)
         return context

@@ -35,6 +35,7 @@ class Process:
         on_line: Callable[[str], object] = lambda line: None,
     ) -> None:
         self.name = name
+        self.sidecars: Sequence[Process] = ()  # are checked and killed with it
         self._killed = False
         self._last_lines: deque[str] = deque(maxlen=200)
         self._child = subprocess.Popen(
@@ -61,6 +62,8 @@ class Process:
         """Raise if the process has ended by itself."""
         code = self._child.poll()
         if code is None or self._killed:
+            for sidecar in self.sidecars:
+                sidecar.check()
             return
         self._reader.join(1)
         how = f"killed by signal {-code}" if code < 0 else f"exit code {code}"
@@ -99,10 +102,15 @@ class Process:
         if self._killed:
             return
         self._killed = True
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._child.pid, signal.SIGKILL)
+        self._end()
         self.wait()
         reaper.forget_group(self._child.pid)
+        for sidecar in self.sidecars:
+            sidecar.kill()
+
+    def _end(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, signal.SIGKILL)
 
     def _read(self, on_line: Callable[[str], object]) -> None:
         assert self._child.stdout

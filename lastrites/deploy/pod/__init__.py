@@ -1,1 +1,1 @@
-"""What a kubelet does for a Deployment's container, done for a local program."""
+"""What a kubelet does for an operator's Pod, done on this machine."""

@@ -1,4 +1,4 @@
-"""A container's readiness probe."""
+"""A container's readiness or startup probe."""
 
 import http.client
 import socket
@@ -7,16 +7,17 @@ from collections.abc import Callable
 
 from lastrites import timeouts
 from lastrites.deploy.pod.spec import Pod
+from lastrites.kube.kinds import Json
 
 
-def passes(pod: Pod, connect: Callable[[int], socket.socket]) -> bool:
+def passes(pod: Pod, probe: Json | None, connect: Callable[[int], socket.socket]) -> bool:
     """A gRPC probe counts as passed once its port is open, and a command is not run."""
-    probe = pod.container.get("readinessProbe") or {}
+    probe = probe or {}
     request = probe.get("httpGet")
     if not (target := request or probe.get("tcpSocket") or probe.get("grpc")):
         return True
     try:
-        with connect(port := pod.port(target["port"])) as connection:
+        with connect(port := pod.port(target["port"]) or 0) as connection:
             if not request:
                 return True
             connection.settimeout(timeouts.scaled(probe.get("timeoutSeconds", 1)))

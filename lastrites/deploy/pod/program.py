@@ -1,76 +1,95 @@
-"""A local program in the place of a Deployment's container, with that Pod's identity and files."""
+"""A subject's program in its Pod, with that Pod's identity, its volumes and its other containers."""
 
-import re
 import socket
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from lastrites import timeouts
-from lastrites.deploy.pod import probe
-from lastrites.deploy.pod.spec import Pod, Reference
-from lastrites.deploy.pod.values import Values, expanded
+from lastrites.deploy.images.layers import unpacked
+from lastrites.deploy.pod import arguments, containers, identity, probe, unsandboxed
+from lastrites.deploy.pod.images import Images
+from lastrites.deploy.pod.network import PodNetwork
+from lastrites.deploy.pod.spec import Pod, Reference, lacks
+from lastrites.deploy.pod.values import Values
 from lastrites.deploy.pod.volumes import Volumes
 from lastrites.deploy.program import LocalProgram
 from lastrites.environment.control_plane import ControlPlane
-from lastrites.history.entries import Write
-from lastrites.host import sandbox
+from lastrites.errors import LastritesError
 from lastrites.host.process import Process
-from lastrites.kube.api import tolerating
-from lastrites.kube.kinds import SECRET, SERVICE_ACCOUNT, dig
-from lastrites.kube.leases import LEASE
-from lastrites.proxy.server import Caller, service_account_user
+from lastrites.host.sandbox import machine
+from lastrites.host.sandbox.container import Container
+from lastrites.kube.kinds import SECRET, Json, dig
+from lastrites.proxy.server import service_account_user
 from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import Program
 
-_TOKEN_SECONDS = 24 * 3600
-_ELECTS = re.compile(r"--(leader-elect|enable-leader-election)(=true)?")
+OnLine = Callable[[str], object]
 
 
 class PodProgram(LocalProgram):
+    """Each start is a new Pod. With no command, the controller's container runs from its image too."""
+
     def __init__(self, program: Program, run: ScenarioRun, planes: Mapping[str, ControlPlane]) -> None:
         super().__init__(program, run, planes)
         assert program.deployment
-        self.pod = Pod(program.deployment)
+        self._images = Images.of(program, Pod(program.deployment))
+        self.pod = Pod(program.deployment).without(self._images.left_out)
         self.user = service_account_user(self.pod.namespace, self.pod.account)
         self.served_ports: set[int] = set()  # those of its webhooks and APIs
-        self.is_isolated = not sandbox.obstacle() and program.sandbox.open_ports is not True
-        self._workspace, self._running = run.clusters.environment.workspace, ExitStack()
-        self._network: sandbox.PrivateNetwork | None = None
+        self.is_isolated = program.sandbox.enabled and program.sandbox.open_ports is not True
+        self._running = ExitStack()
+        self._network: PodNetwork | None = None
 
     @property
     def limits(self) -> Iterator[str]:
-        """How this differs from the container that it stands for."""
-        name = self.pod.deployment
-        if others := self.pod.other_containers:
-            yield f"{name}: only the container {self.pod.container['name']} runs, not {', '.join(others)}"
-        if dig(self.pod.container, "readinessProbe", "exec"):
-            yield f"{name}: its readiness probe is a command in its image, and is not run"
-        if reason := sandbox.obstacle():
+        """How this differs from the Pod that it stands for."""
+        name, spec, project = self.pod.workload, self.pod.container, self.program.folder or Path.cwd()
+        for container, reason in self._images.left_out.items():
+            yield f"{name}: left out the container {container}: {reason}"
+        if any(dig(each, "readinessProbe", "exec") for each in self.pod.containers):
+            yield f"{name}: a readiness probe that is a command is not run"
+        if not self.program.command:
+            return
+        if len(self.pod.spec["containers"]) > 1:
+            yield f"{name}: the command runs as the container {spec['name']}"
+        if dropped := self._arguments({}).dropped:
+            yield f"{name}: the command is not given this part of the container's: {' '.join(dropped)}"
+        if not self.program.sandbox.enabled:
             yield (
-                f"{name} runs with no sandbox ({reason}). It has this machine's network and ports, no "
-                "in-cluster configuration, no leader election, and its volumes only where its arguments or "
-                "environment name them"
+                f"{name} runs with no sandbox. It has this machine's files and network, no in-cluster "
+                "configuration, no leader election, and its volumes only where its arguments or environment "
+                "name them"
             )
+        elif machine.is_shared(project):
+            yield f"{name}: {project} is more than a project, so it sees only what its command names"
 
     @property
     def missing(self) -> list[Reference]:
-        """The Secrets and ConfigMaps without which a kubelet would not start it."""
-        needed = (each for each in self.pod.references if not each.optional)
-        return [each for each in needed if not self.plane.api.get(each.kind, each.name, self.pod.namespace)]
+        """The Secrets and ConfigMaps without which a kubelet would not start all of it."""
+        return self._missing(*self.pod.every_container)
 
-    def spawn(self, on_line: Callable[[str], object]) -> Process:
+    def spawn(self, on_line: OnLine) -> Process:
         self.release()
-        timeouts.poll(lambda: not self.missing, timeouts.ASSERTION, lambda: lacks(self.pod, self.missing[0]))
-        self._release_leases()
+        identity.release_leases(self.pod, self.plane, self.program.name, self.run)
         return super().spawn(on_line)
+
+    def run_to_end(self, on_line: OnLine) -> None:
+        """For a Job's Pod."""
+        with ExitStack() as at_its_end:
+            at_its_end.callback(self.release)
+            self._open(on_line)
+            for process in [self._launch(each, on_line) for each in self.pod.containers]:
+                self._await_success(process)
 
     def is_ready(self) -> object:
         with suppress(OSError):
             for port in self.served_ports:
                 self.connect(port).close()
-            return probe.passes(self.pod, self.connect) and super().is_ready()
+            probes = (each.get("readinessProbe") for each in self.pod.every_container)
+            return all(probe.passes(self.pod, each, self.connect) for each in probes) and super().is_ready()
         return False
 
     def connect(self, port: int) -> socket.socket:
@@ -78,98 +97,129 @@ class PodProgram(LocalProgram):
             return socket.create_connection(("127.0.0.1", port))
         if not (network := self._network):
             raise ConnectionRefusedError(f"{self.program.name} is not running")
-        return network.connect(port)
+        return network.private.connect(port)
 
     def release(self) -> None:
         self._network = None
         self._running.close()
 
-    def _start(self, command: list[str], env: dict[str, str], on_line: Callable[[str], object]) -> Process:
-        api, folder = self.plane.api, self._workspace.folder("pod")
-        self._learn_secrets()
-        account = {
-            "token": self._token(),
-            "ca.crt": self.plane.authority.pem,
-            "namespace": self.pod.namespace.encode(),
-        }
-        volumes = self._running.enter_context(closing(Volumes(self.pod, api, folder, account)))
-        own = Values(self.pod, api).environment()
-        entry = len(self.program.command)
-        command = [*command[:entry], *(expanded(each, own) for each in self.pod.arguments), *command[entry:]]
-        # What the user declared, and the way to our cluster, count above the manifests.
-        fixed = {*self.program.env, *self.more_env, "KUBECONFIG", "PATH", "NO_PROXY", "no_proxy"}
-        env = env | {"HOSTNAME": self.pod.name} | {name: own[name] for name in own.keys() - fixed}
-        if sandbox.obstacle():
-            return self._start_plainly(command, env, volumes.mounts, on_line)
+    def _start(self, on_line: OnLine) -> Process:
+        with ExitStack() as on_failure:
+            on_failure.callback(self.release)
+            sidecars = self._open(on_line)
+            started = {each["name"]: self._launch(each, on_line) for each in self.pod.containers}
+            on_failure.pop_all()
+        controller = started.pop(self.pod.container["name"])
+        controller.sidecars = [*sidecars, *started.values()]
+        return controller
 
-        port = urlsplit(self.plane.proxy.url).port or 0
-        env |= {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(port)}
-        del env["TMPDIR"]  # its /tmp is its own, and programs look for their certificates there
-        writable = [self.program.folder or Path.cwd(), Path.home(), self._workspace.path]
-        wrapper = sandbox.wrapped(self.pod.name, volumes.mounts, writable, own_network=self.is_isolated)
-
-        def spawn(before: list[str | Path]) -> Process:
-            return Process(self.program.name, [*wrapper, *before, *command], env=env, on_line=on_line)
-
-        if self.program.sandbox.open_ports is True:
-            return spawn([])
-        network = sandbox.PrivateNetwork(folder, {port, *self.program.sandbox.open_ports, *self.more_ports})
-        process, self._network = self._running.enter_context(closing(network)).start(spawn), network
-        return process
-
-    def _start_plainly(
-        self,
-        command: list[str],
-        env: dict[str, str],
-        mounts: Mapping[Path, Path],
-        on_line: Callable[[str], object],
-    ) -> Process:
-        """No path can be replaced, so the program is told where its volumes really are."""
-        real = {str(path): str(source) for path, source in mounts.items() if path != Path("/tmp")}
-        paths = "|".join(map(re.escape, sorted(real, key=len, reverse=True)))
-
-        def moved(text: str) -> str:
-            return re.sub(rf"(?<![^=,:])({paths})(?=$|[/,:])", lambda found: real[found[1]], text)
-
-        env["TMPDIR"] = str(tmp := self._workspace.folder("tmp"))
-        for path in sorted(map(Path, real)):
-            if path.is_relative_to("/tmp") and not (link := tmp / path.relative_to("/tmp")).exists():
-                link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(mounts[path])
-        # A library finds the Lease's namespace in the account's folder, and cannot elect without it.
-        program, *arguments = (
-            f"--{found[1]}=false" if (found := _ELECTS.fullmatch(each)) else each for each in command
+    def _open(self, on_line: OnLine) -> list[Process]:
+        """The Pod up to its last init container. Returns those that keep running."""
+        scratch = tempfile.TemporaryDirectory(
+            prefix="pod-", dir=self._workspace.path, ignore_cleanup_errors=True
         )
-        env |= {name: moved(value) for name, value in env.items() if name != "PATH"}
-        return super()._start([program, *map(moved, arguments)], env, on_line)
+        self._folder = Path(self._running.enter_context(scratch))
+        account = identity.account_files(self.pod, self.plane, self.program.name)
+        volumes = Volumes(self.pod, self.plane.api, self._folder / "volumes", account)
+        self._volumes = self._running.enter_context(closing(volumes))
+        if self.is_isolated and (ports := self.program.sandbox.open_ports) is not True:
+            network = PodNetwork(self.pod, self.plane, {*ports, *self.more_ports})
+            self._network = self._running.enter_context(closing(network))
+        sidecars = []
+        for spec in self.pod.init_containers:
+            process = self._launch(spec, on_line)
+            if spec.get("restartPolicy") == "Always":
+                sidecars.append(process)
+                self._await_start(process, spec)
+            else:
+                self._await_success(process)
+        return sidecars
 
-    def _token(self) -> bytes:
-        path = SERVICE_ACCOUNT.path(self.pod.namespace, self.pod.account, "token")
-        token = self.plane.api.request("POST", path, {"spec": {"expirationSeconds": _TOKEN_SECONDS}})
-        return self.plane.proxy.admit(Caller(self.program.name, self.user), token["status"]["token"]).encode()
+    def _await_start(self, process: Process, spec: Json) -> None:
+        process.wait_until(
+            lambda: probe.passes(self.pod, spec.get("startupProbe"), self.connect),
+            timeouts.CONTROLLER_START,
+            "pass its startup probe",
+        )
 
-    def _learn_secrets(self) -> None:
-        for each in self.pod.references:
+    def _await_success(self, process: Process) -> None:
+        timeouts.poll(
+            lambda: not process.running,
+            timeouts.CONTROLLER_START,
+            lambda: f"{process.name} has not ended. {process.tail()}",
+            idle=lambda: self.run.history.quiet_seconds,
+        )
+        if code := process.wait():
+            raise LastritesError(f"{process.name} failed (exit code {code}). {process.tail()}")
+
+    def _launch(self, spec: Json, on_line: OnLine) -> Process:
+        timeouts.poll(
+            lambda: not self._missing(spec),
+            timeouts.ASSERTION,
+            lambda: lacks(self.pod, self._missing(spec)[0]),
+        )
+        for each in self.pod.references_of(spec):
             if each.kind == SECRET and (found := self.plane.api.get(SECRET, each.name, self.pod.namespace)):
                 self.run.redactor.learn(found)
+        self._volumes.refresh()
+        scratch = Path(tempfile.mkdtemp(dir=self._folder))
+        own = {"HOSTNAME": self.pod.name} | Values(self.pod, self.plane.api).environment(spec)
+        if not self.program.sandbox.enabled:
+            env = (
+                self._inherited() | self._on_this_machine(own) | self._declared() | self._way_to_the_cluster()
+            )
+            mounts = {each.path: each.source for each in self._volumes.mounts(spec, own)}
+            return self._start_plainly(
+                *unsandboxed.adapted(self._own_command(own), env, mounts, scratch), on_line
+            )
+        is_controller = spec is self.pod.container
+        role = "init container" if spec in self.pod.init_containers else "container"
+        name = self.program.name if is_controller else f"the {role} {spec['name']} of {self.pod.title}"
+        hear = on_line if is_controller else lambda line: on_line(f"[{spec['name']}] {line}")
+        network = self._network.private if self._network else None
+        process = self._container(spec, own, scratch).start(name, self.pod.name, network, scratch, hear)
+        self._running.callback(process.kill)
+        return process
 
-    def _release_leases(self) -> None:
-        """As a leader does that shuts down in good order, so that its successor need not wait."""
-        run = self.run
-        writes = (each for each in run.history.entries if isinstance(each, Write) and each.key.is_lease)
-        leases = {(each.name, each.namespace) for each in writes if each.actor == self.program.name}
-        # One that came with the manifests outlasts a scenario.
-        for each in self.plane.api.items(LEASE, self.pod.namespace):
-            if self.pod.name in (dig(each, "spec", "holderIdentity") or ""):
-                leases.add((each["metadata"]["name"], self.pod.namespace))
-        for name, namespace in leases:
-            if namespace != run.clusters.recorder().namespace:
-                with tolerating(404):
-                    self.plane.api.patch(LEASE, name, {"spec": {"holderIdentity": ""}}, namespace)
+    def _container(self, spec: Json, own: dict[str, str], scratch: Path) -> Container:
+        image, is_controller = self._images.by_container.get(spec["name"]), spec is self.pod.container
+        port = str(urlsplit(self.plane.proxy.url).port)
+        ours = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": port}
+        ours |= (self._network.variables if self._network else {}) | self._declared()
+        if image and not (is_controller and self.program.command):
+            root = unpacked(image, self._workspace.path)
+            container = containers.from_image(self.pod, spec, image, root, own, scratch)
+            container.command = [*container.command, *(self._flags() if is_controller else ())]
+            container.env = {"PYTHONUNBUFFERED": "1", **container.env, **ours}
+            for path in self.program.sandbox.paths:
+                container.files.lend(path)
+        else:
+            env = self._inherited() | self._on_this_machine(own) | ours
+            credentials = [each.kubeconfig for each in self._planes.values()]
+            container = containers.from_machine(
+                self.program, self._own_command(own), env, self._flags(), credentials, scratch
+            )
+        for mount in self._volumes.mounts(spec, own):
+            container.files.mount(mount.path, mount.source, writable=mount.writable)
+        for path in self._lent:
+            container.files.mount(path, path)
+        for path, content in (self._network.files if self._network else machine.names()).items():
+            container.files.add_file(path, content)
+        if image and is_controller and self.program.command:
+            containers.add_image(container.files, unpacked(image, self._workspace.path))
+        return container
 
+    def _own_command(self, own: Mapping[str, str]) -> list[str]:
+        return [*self._entry(), *self._arguments(own).kept, *self._flags()]
 
-def lacks(pod: Pod, reference: Reference) -> str:
-    return (
-        f"the Deployment {pod.deployment} needs the {reference.kind.name} {pod.namespace}/{reference.name}, "
-        "which nothing creates. Add a file that has it to the manifests"
-    )
+    def _arguments(self, own: Mapping[str, str]) -> arguments.Arguments:
+        command, args = (containers.words(self.pod.container, each, own) for each in ("command", "args"))
+        return arguments.after(self.program.command, command, args)
+
+    def _on_this_machine(self, own: Mapping[str, str]) -> dict[str, str]:
+        """The container's PATH is about its image."""
+        return {name: value for name, value in own.items() if name != "PATH"}
+
+    def _missing(self, *specs: Json) -> list[Reference]:
+        needed = (each for each in self.pod.references_of(*specs) if not each.optional)
+        return [each for each in needed if not self.plane.api.get(each.kind, each.name, self.pod.namespace)]

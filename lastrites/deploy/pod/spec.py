@@ -1,12 +1,18 @@
-"""The Pod that a Deployment would make."""
+"""The Pod that a Deployment, a Job or another workload would make."""
 
-from collections.abc import Iterator
+import copy
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from lastrites.kube.kinds import CONFIG_MAP, SECRET, Json, Kind, dig, name_and_namespace
 
-_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+CONTROLLER_KINDS = ("Deployment", "StatefulSet", "DaemonSet")  # whose Pods keep running
+DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+
+_SIDECAR = re.compile(r"proxy|sidecar|reloader|exporter|envoy|fluent|otel|vault-agent|\blog(s|ger)?\b")
+_MANAGER = re.compile(r"manager|operator|controller|^main$|^app$")
 _REFERENCES = {
     **dict.fromkeys(("secret", "secretRef", "secretKeyRef"), SECRET),
     **dict.fromkeys(("configMap", "configMapRef", "configMapKeyRef"), CONFIG_MAP),
@@ -30,48 +36,61 @@ class Reference:
 
 
 class Pod:
-    def __init__(self, deployment: Json) -> None:
-        self.deployment, self.namespace = name_and_namespace(deployment)
-        self.name = f"{self.deployment[:60]}-0"
-        self.metadata: Json = dig(deployment, "spec", "template", "metadata") or {}
-        self.spec: Json = dig(deployment, "spec", "template", "spec") or {}
+    def __init__(self, workload: Json) -> None:
+        self.kind: str = workload["kind"]
+        self.workload, self.namespace = name_and_namespace(workload)
+        self.title = f"the {self.kind} {self.workload}"
+        self.name = f"{self.workload[:60]}-0"
+        template = workload if self.kind == "Pod" else dig(workload, "spec", "template") or {}
+        self.metadata: Json = template.get("metadata") or {}
+        self.spec: Json = template.get("spec") or {}
+        self.containers: list[Json] = self.spec.get("containers") or []
+        self.init_containers: list[Json] = self.spec.get("initContainers") or []
         self.account: str = (
             self.spec.get("serviceAccountName") or self.spec.get("serviceAccount") or "default"
         )
 
+    def without(self, names: Collection[str]) -> "Pod":
+        """The same, less these containers."""
+        fewer = copy.copy(self)
+        fewer.containers = [each for each in self.containers if each["name"] not in names]
+        fewer.init_containers = [each for each in self.init_containers if each["name"] not in names]
+        return fewer
+
+    @property
+    def every_container(self) -> list[Json]:
+        return [*self.init_containers, *self.containers]
+
     @property
     def container(self) -> Json:
-        """The one that kubectl would choose, unless kubebuilder's `manager` follows a sidecar."""
-        named = {each.get("name"): each for each in self.spec["containers"]}
-        chosen = named.get(dig(self.metadata, "annotations", _DEFAULT_CONTAINER)) or named.get("manager")
-        found: Json = chosen or self.spec["containers"][0]
-        return found
+        """The controller's: the one that kubectl is told to choose, or else the likeliest by its names."""
+        chosen = dig(self.metadata, "annotations", DEFAULT_CONTAINER)
 
-    @property
-    def other_containers(self) -> list[str]:
-        every = [*self.spec.get("initContainers", []), *self.spec["containers"]]
-        return [each["name"] for each in every if each is not self.container]
+        def likelihood(container: Json) -> tuple[bool, ...]:
+            name, image = container["name"], str(container.get("image")).rpartition("/")[2]
+            is_sidecar = bool(_SIDECAR.search(name) and not _MANAGER.search(name))
+            looks = (_MANAGER.search(name), not is_sidecar, name in self.workload, _MANAGER.search(image))
+            return name == chosen, name == "manager", *map(bool, looks), not _SIDECAR.search(image)
 
-    @property
-    def arguments(self) -> list[str]:
-        """Flags that were written into `command` are no part of the entry point."""
-        after_program = (self.container.get("command") or [])[1:]
-        flags = after_program if after_program and str(after_program[0]).startswith("--") else []
-        return [str(each) for each in (*flags, *(self.container.get("args") or []))]
+        return max(self.containers, key=likelihood)
 
-    @property
-    def mounts(self) -> Iterator[tuple[Json, list[Json]]]:
-        """Each of the container's, with what fills its volume."""
+    def mounts(self, *containers: Json) -> Iterator[tuple[Json, list[Json]]]:
+        """Each of theirs, with what fills its volume."""
         volumes = {each["name"]: each for each in self.spec.get("volumes") or []}
-        for mount in self.container.get("volumeMounts") or []:
+        for mount in (each for container in containers for each in container.get("volumeMounts") or []):
             volume = volumes.get(mount["name"], {})
             yield mount, dig(volume, "projected", "sources") or [volume]
 
     @property
     def references(self) -> list[Reference]:
-        sources = [each.get("valueFrom") or {} for each in self.container.get("env") or []]
-        sources += self.container.get("envFrom") or []
-        sources += [source for _, its in self.mounts for source in its]
+        """What it needs before anything of it can run. An init container may make the rest."""
+        return self.references_of(*self.init_containers[:1] or self.containers)
+
+    def references_of(self, *containers: Json) -> list[Reference]:
+        sources = [source for _, its in self.mounts(*containers) for source in its]
+        for container in containers:
+            sources += [each.get("valueFrom") or {} for each in container.get("env") or []]
+            sources += container.get("envFrom") or []
         return list(filter(None, map(Reference.within, sources)))
 
     def is_selected_by(self, service: Json) -> bool:
@@ -83,6 +102,20 @@ class Pod:
             and selector.items() <= labels.items()
         )
 
-    def port(self, number_or_name: Any) -> int:
-        named = {each.get("name"): each["containerPort"] for each in self.container.get("ports") or []}
-        return int(named.get(number_or_name, number_or_name))
+    @property
+    def ports(self) -> dict[Any, int]:
+        """Those that its containers declare, by name or else by number."""
+        declared = (each for container in self.every_container for each in container.get("ports") or [])
+        return {each.get("name") or each["containerPort"]: each["containerPort"] for each in declared}
+
+    def port(self, number_or_name: Any) -> int | None:
+        return self.ports.get(number_or_name) or (
+            int(number_or_name) if str(number_or_name).isdigit() else None
+        )
+
+
+def lacks(pod: Pod, reference: Reference) -> str:
+    return (
+        f"{pod.title} needs the {reference.kind.name} {pod.namespace}/{reference.name}, "
+        "which nothing creates. Add a file that has it to the manifests"
+    )

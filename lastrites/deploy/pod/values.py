@@ -27,13 +27,13 @@ class Values:
             **dict.fromkeys(("status.podIP", "status.podIPs", "status.hostIP", "status.hostIPs"), _LOOPBACK),
         }
 
-    def environment(self) -> dict[str, str]:
+    def environment(self, container: Json) -> dict[str, str]:
         env: dict[str, str] = {}
-        for source in self._pod.container.get("envFrom") or []:
+        for source in container.get("envFrom") or []:
             env |= {source.get("prefix", "") + name: value.decode() for name, value in self.files(source)}
-        for each in self._pod.container.get("env") or []:
+        for each in container.get("env") or []:
             value = (
-                self._value(each["valueFrom"])
+                self._value(each["valueFrom"], container)
                 if each.get("valueFrom")
                 else expanded(each.get("value") or "", env)
             )
@@ -43,23 +43,23 @@ class Values:
     def files(self, source: Json) -> Iterator[tuple[str, bytes]]:
         """What one source of a volume holds, by path."""
         for item in dig(source, "downwardAPI", "items") or []:
-            yield item["path"], (self._value(item) or "").encode()
+            yield item["path"], (self._value(item, self._pod.container) or "").encode()
         if reference := Reference.within(source):
             data = self._data(reference)
             paths = {each["key"]: each["path"] for each in reference.fields.get("items") or []}
             yield from ((paths.get(key, key), data[key]) for key in data if key in paths or not paths)
 
-    def _value(self, source: Json) -> str | None:
+    def _value(self, source: Json, container: Json) -> str | None:
         if path := dig(source, "fieldRef", "fieldPath"):
             return self._field(path)
         if resource := source.get("resourceFieldRef"):
-            return self._resource(resource)
+            return self._resource(resource, container)
         if not (reference := Reference.within(source)):
             return None
         key, data = reference.fields["key"], self._data(reference)
         if key not in data and not reference.optional:
             raise BadInput(
-                f"{self._pod.deployment} needs the key {key} of the {reference.kind.name} {reference.name}, "
+                f"{self._pod.title} needs the key {key} of the {reference.kind.name} {reference.name}, "
                 "which lacks it. Add it in the manifests"
             )
         return data[key].decode() if key in data else None
@@ -71,11 +71,12 @@ class Values:
             return str(values.get(found[2], "")) if found[2] else whole
         return self._fields.get(path, "")
 
-    def _resource(self, source: Json) -> str | None:
+    def _resource(self, source: Json, container: Json) -> str | None:
         """Without a limit there is no value, and a runtime then goes by this machine's."""
         parse_quantity = import_module("kubernetes.utils").parse_quantity  # slow to import
 
-        amount = dig(self._pod.container, "resources", *source["resource"].split(".", 1))
+        named = (each for each in self._pod.every_container if each["name"] == source.get("containerName"))
+        amount = dig(next(named, container), "resources", *source["resource"].split(".", 1))
         divisor = parse_quantity(source.get("divisor") or 1) or 1
         return None if amount is None else str(math.ceil(parse_quantity(amount) / divisor))
 

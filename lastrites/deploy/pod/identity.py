@@ -1,0 +1,38 @@
+"""Who a new Pod is to the cluster: its ServiceAccount's files, and its predecessor's Leases."""
+
+from lastrites.deploy.pod.spec import Pod
+from lastrites.environment.control_plane import ControlPlane
+from lastrites.history.entries import Write
+from lastrites.kube.api import tolerating
+from lastrites.kube.kinds import SERVICE_ACCOUNT, dig
+from lastrites.kube.leases import LEASE
+from lastrites.proxy.server import Caller, service_account_user
+from lastrites.scenario.run import ScenarioRun
+
+_TOKEN_SECONDS = 24 * 3600
+
+
+def account_files(pod: Pod, plane: ControlPlane, actor: str) -> dict[str, bytes]:
+    if pod.account == "default":  # its controller may not be running yet
+        with tolerating(409):
+            plane.api.create(SERVICE_ACCOUNT.manifest("default", {"namespace": pod.namespace}))
+    path = SERVICE_ACCOUNT.path(pod.namespace, pod.account, "token")
+    token = plane.api.request("POST", path, {"spec": {"expirationSeconds": _TOKEN_SECONDS}})["status"][
+        "token"
+    ]
+    plane.proxy.admit(Caller(actor, service_account_user(pod.namespace, pod.account)), token)
+    return {"token": token.encode(), "ca.crt": plane.authority.pem, "namespace": pod.namespace.encode()}
+
+
+def release_leases(pod: Pod, plane: ControlPlane, actor: str, run: ScenarioRun) -> None:
+    """As a leader does that shuts down in good order, so that its successor need not wait."""
+    writes = (each for each in run.history.entries if isinstance(each, Write) and each.key.is_lease)
+    leases = {(each.name, each.namespace) for each in writes if each.actor == actor}
+    # One that came with the manifests outlasts a scenario.
+    for each in plane.api.items(LEASE, pod.namespace):
+        if pod.name in (dig(each, "spec", "holderIdentity") or ""):
+            leases.add((each["metadata"]["name"], pod.namespace))
+    for name, namespace in leases:
+        if namespace != run.clusters.recorder().namespace:
+            with tolerating(404):
+                plane.api.patch(LEASE, name, {"spec": {"holderIdentity": ""}}, namespace)
