@@ -7,11 +7,18 @@ by-name         it deletes the Secret of that name, whichever ConfigMap that was
 late-finalizer  it adds its finalizer only after it has made the Secret
 gives-up        it lets a ConfigMap go after two failures to delete its Secret
 events-only     it has no finalizer, and cleans up only if it sees the deletion
+consistent      like by-name, but its list is one that no API server may answer with the past
+slow-retry      it is correct, and retries only after ten minutes
+records-late    it deletes only the Secret that it has noted in the ConfigMap, which it does after making it
+notes-first     it notes on disk that it has made the Secret before it does, and takes that back on an error
+racy            like events-only, but by turns its clean-up comes before or after its last create
 """
 
 import json
 import os
 import sys
+import threading
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -21,10 +28,16 @@ from lastrites.kube.kinds import CONFIG_MAP, SECRET
 from lastrites.kube.work_queue import WorkQueue
 
 FINALIZER = "example.com/secret"
+MEMORY = Path(os.environ["KUBECONFIG"]).with_name("memory")  # it outlasts a restart
+MEMORY.mkdir(exist_ok=True)
 
 namespace, flaw = sys.argv[1], sys.argv[-1]
 api = Api(load_kubeconfig(Path(os.environ["KUBECONFIG"])))
 cache, failures = {}, Counter()
+
+
+class RetryLater(Exception):
+    pass
 
 
 def reconcile(name):
@@ -36,8 +49,12 @@ def reconcile(name):
         if protected:
             clean_up(metadata)
             edit(metadata, finalizers=[each for each in metadata["finalizers"] if each != FINALIZER])
-    elif not protected and flaw not in ("late-finalizer", "events-only"):
+    elif not protected and flaw not in ("late-finalizer", "events-only", "racy"):
         edit(metadata, finalizers=[*metadata.get("finalizers", []), FINALIZER])
+    elif flaw == "racy" and "ready" not in metadata.get("annotations", {}):
+        edit(metadata, annotations={"ready": "yes"})
+        time.sleep(0.3)
+        provide(sample)
     else:
         provide(sample)
         late = [FINALIZER] if flaw == "late-finalizer" and not protected else []
@@ -51,12 +68,26 @@ def provide(sample):
         api.patch(SECRET, name, {"metadata": {"annotations": data}}, namespace)
     else:
         labels = {"for": sample["metadata"]["uid"]}
-        api.create(SECRET.manifest(name, {"namespace": namespace, "labels": labels, "annotations": data}))
+        note = MEMORY / labels["for"]
+        if flaw == "notes-first" and note.exists():
+            return
+        note.touch()
+        try:
+            api.create(SECRET.manifest(name, {"namespace": namespace, "labels": labels, "annotations": data}))
+        except Refused:
+            note.unlink()
+            if flaw == "slow-retry":
+                raise RetryLater from None
+            raise
 
 
 def clean_up(metadata):
+    if flaw == "records-late" and "ready" not in metadata.get("annotations", {}):
+        return
     secret = api.get(SECRET, metadata["name"], namespace)
-    if secret and (flaw == "by-name" or secret["metadata"]["labels"]["for"] == metadata["uid"]):
+    if secret and (
+        flaw in ("by-name", "consistent") or secret["metadata"]["labels"]["for"] == metadata["uid"]
+    ):
         try:
             api.delete(SECRET, metadata["name"], namespace)
         except Refused:
@@ -69,6 +100,14 @@ def edit(metadata, **change):
     with tolerating(404):
         change["resourceVersion"] = metadata["resourceVersion"]
         api.patch(CONFIG_MAP, metadata["name"], {"metadata": change}, namespace)
+
+
+def is_early():
+    """Every second time that the deletion comes while the Secret is still to be made."""
+    if api.items(SECRET, namespace):
+        return False
+    (MEMORY / f"race-{namespace}").touch()
+    return len(list(MEMORY.glob("race-*"))) % 2
 
 
 def follow(version):
@@ -85,12 +124,22 @@ def follow(version):
                 del cache[metadata["name"]]
                 if flaw == "events-only":
                     clean_up(metadata)
+                if flaw == "racy":
+                    threading.Timer(0 if is_early() else 0.6, clean_up, [metadata]).start()
             queue.add(metadata["name"])
 
 
-queue = WorkQueue("samples", reconcile, print)
+def reconcile_or_wait(name):
+    try:
+        reconcile(name)
+    except RetryLater:
+        threading.Timer(600, queue.add, [name]).start()
+
+
+queue = WorkQueue("samples", reconcile_or_wait, print)
+any_version = {} if flaw == "consistent" else {"resourceVersion": "0"}
 while True:
-    listed, version = api.snapshot(CONFIG_MAP, namespace, labelSelector="sample", resourceVersion="0")
+    listed, version = api.snapshot(CONFIG_MAP, namespace, labelSelector="sample", **any_version)
     cache = {each["metadata"]["name"]: each for each in listed}
     for name in cache:
         queue.add(name)

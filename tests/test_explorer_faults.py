@@ -6,15 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from aiohttp.test_utils import make_mocked_request
 
 from lastrites import Build, Cluster, Operator, Program, eventually, life_cycle
+from lastrites.errors import NotApplicable
 from lastrites.explore.oracles import Violation
-from lastrites.explore.plan import Plan, PlannedFault
+from lastrites.explore.plan import FAULT_KINDS, ON_WRITES, Plan, PlannedFault
 from lastrites.explore.rehearsal import Rehearsal
 from lastrites.explore.state import Reference
 from lastrites.explore.trial import Trial
 from lastrites.kube.kinds import CONFIG_MAP, SECRET
 from lastrites.kube.watch import Watch
+from lastrites.proxy.stale_reads import Rewind
 from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import KUBERNETES
 
@@ -41,13 +44,15 @@ class Explored:
 
     def faults(self, kind, **fields):
         suggested = (each for each in self._learnt["faults"] if each["kind"] == kind)
+        suggested = (each for each in suggested if ("then_delete" in each) == ("then_delete" in fields))
         return [PlannedFault(**each) for each in suggested if fields.items() <= each.items()]
 
-    def outcome(self, *faults):
+    def outcome(self, *faults, **how):
         reference = Reference.learn([self._learnt | {"lateness": 0}])
         with self._running() as (run, workload):
             try:
-                Trial(run, Plan(*faults), reference, self._learnt["deletes"]).perform(workload)
+                self.trial = Trial(run, Plan(*faults), reference, self._learnt["deletes"])
+                self.trial.perform(workload, **how)
             except Violation as violation:
                 return " ".join([violation.oracle, *violation.about])
         return "clean"
@@ -73,7 +78,62 @@ def test_rewind_shows_harm_that_heals_unless_the_controller_checks_the_uid(envir
     by_name = Explored(environment, "by-name")
     (rewind,) = by_name.faults("rewind", moment="terminating", step="it is created again under the same name")
     assert by_name.outcome(rewind) == "harm Secret"
+    assert "on any version" in by_name.trial.needs
     assert correct.outcome(rewind) == "clean"
+    with pytest.raises(
+        NotApplicable, match="no list of configmaps that an API server may answer with the past"
+    ):
+        Explored(environment, "consistent").outcome(rewind)
+
+
+@pytest.mark.parametrize(
+    ("verb", "query", "aged"),
+    [
+        ("list", "resourceVersion=0&limit=500", True),
+        ("list", "resourceVersion=5", True),
+        ("list", "resourceVersion=5&resourceVersionMatch=NotOlderThan&limit=9", True),
+        ("list", "", False),
+        ("list", "resourceVersion=&limit=500", False),
+        ("list", "resourceVersion=11", False),
+        ("list", "resourceVersion=5&limit=9", False),
+        ("list", "resourceVersion=5&resourceVersionMatch=Exact", False),
+        ("watch", "watch=true&sendInitialEvents=true", False),
+    ],
+)
+def test_rewind_ages_only_a_list_that_accepts_the_past(verb, query, aged):
+    rewind, asked = Rewind("10"), make_mocked_request("GET", f"/api/v1/pods?{query}")
+    sent = rewind.redirect(verb, asked)
+    assert sent.query["resourceVersion"] == "10" if aged else sent is asked
+    assert ("serves no streaming lists" in rewind.needs) == (verb == "watch")
+
+
+def test_a_crash_before_a_write_shows_what_a_failure_and_a_later_crash_do_not(environment, correct):
+    notes_first = Explored(environment, "notes-first")
+    (crash,) = notes_first.faults("crash-before", verb="POST", step="the sample is created")
+    assert notes_first.outcome(crash, probing=True) == "differs Secret"
+    assert correct.outcome(crash) == notes_first.outcome(replace(crash, kind="crash")) == "clean"
+
+
+@pytest.mark.parametrize("kind", ["crash", pytest.param("lose-reply", marks=pytest.mark.long)])
+def test_a_deletion_straight_after_a_fault_shows_a_leak_that_the_retry_would_hide(environment, correct, kind):
+    late = Explored(environment, "records-late")
+    (fault,) = late.faults(kind, verb="POST", then_delete=True)
+    assert late.outcome(fault) == "leak Secret"
+    assert correct.outcome(fault) == late.outcome(replace(fault, then_delete=False)) == "clean"
+
+
+@pytest.mark.long
+def test_a_correct_controller_survives_a_deletion_after_every_fault(correct):
+    faults = [each for kind in FAULT_KINDS for each in correct.faults(kind, then_delete=True)]
+    kinds = {*ON_WRITES, "stale-watch", "miss", "rewind", "recreate", "recreate-held"}
+    assert {each.kind for each in faults} == kinds
+    assert {str(each): correct.outcome(each) for each in faults} == dict.fromkeys(map(str, faults), "clean")
+
+
+def test_a_retry_that_is_minutes_away_is_not_called_never_converged(environment):
+    slow = Explored(environment, "slow-retry")
+    (failure,) = slow.faults("fail", verb="POST", step="the sample is created")
+    assert slow.outcome(failure, probing=True) == "undecided"
 
 
 def test_rewind_to_another_spec_spares_a_controller_that_comes_back_to_the_present(correct):

@@ -8,12 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from lastrites.explore.findings import Finding, Sighting
+from lastrites.explore.findings import Finding, Occurrence
 from lastrites.explore.plan import Plan, PlannedFault
 from tests.command import lastrites, pytest_in
 
 CONTROLLER = Path(__file__).with_name("informer_controller.py")
 STORED = Path(__file__).parent / "released" / "stored"
+DIFFERS = {"oracle": "differs"}
 
 WITH_SHORTCUT = """
 import lastrites, pytest
@@ -109,8 +110,42 @@ def test_what_only_a_shortcut_causes_is_dismissed(tmp_path):
     ],
 )
 def test_race_after_a_shortcut_counts_only_if_it_shows_without(replays, with_shortcuts, standing):
-    sighting = Sighting(Plan(), {}, None, with_shortcuts, dict(enumerate(replays.split(), 1)))
-    assert Finding("id", [sighting]).standing == standing
+    occurrence = Occurrence(Plan(), DIFFERS, None, with_shortcuts, dict(enumerate(replays.split(), 1)))
+    assert Finding("id", [occurrence]).standing == standing
+
+
+@pytest.mark.parametrize(
+    ("violation", "replays", "with_shortcuts", "standing"),
+    [
+        ({"oracle": "leak", "lasting": True}, {1: "clean", 2: "clean", 3: "clean"}, False, "findings"),
+        ({"oracle": "leak", "lasting": True}, {1: "same", 2: "same", 3: "clean"}, False, "findings"),
+        ({"oracle": "leak", "lasting": True}, {1: "same", 2: "same", 3: "clean"}, True, "dismissed"),
+        ({"oracle": "leak"}, {1: "same", 2: "same", 3: "clean"}, False, "dismissed"),
+        ({"oracle": "leak"}, {1: "clean", 2: "clean", 3: "same"}, True, "findings"),
+        ({"oracle": "undecided"}, {3: "never-converged"}, False, "unconfirmed"),
+        ({"oracle": "undecided"}, {3: "clean"}, False, "dismissed"),
+    ],
+)
+def test_a_leak_that_lasted_once_is_a_finding_and_what_a_restart_heals_is_none(
+    violation, replays, with_shortcuts, standing
+):
+    assert Finding("id", [Occurrence(Plan(), violation, None, with_shortcuts, replays)]).standing == standing
+
+
+@pytest.mark.long
+def test_a_leak_that_races_is_counted_and_then_shown_in_a_fixed_order(tmp_path):
+    write_project(tmp_path, "racy")
+    conftest = tmp_path / "conftest.py"
+    conftest.write_text(conftest.read_text().replace("quiet_seconds=0.15", "quiet_seconds=0.8"))
+    ran = lastrites(
+        tmp_path, "explore", "notes", "--faults=delete-after", "--only=PATCH of configmaps", "-n1"
+    )
+    (finding,) = read(tmp_path / "results")["findings"]
+    assert (ran.code, finding["oracle"], finding["replays"], finding["runs"]) == (1, "leak", 3, 4)
+    assert (finding["fault"]["slow"], finding["shown"] < 4) == ("writes", True)
+    assert f"showed in {finding['shown']} of 4 runs" in ran.output
+    (row,) = pytest_in(tmp_path, f"results/{finding['scenario']}").rows.values()
+    assert (row["verdict"], row["found"][0]) == ("fail", "Secret: count is 1, not 0")
 
 
 def test_what_only_a_workers_first_run_shows_is_not_taken_for_the_rule(tmp_path):
@@ -132,23 +167,23 @@ def test_life(notes, step):
     assert (ran.code, {each["outcome"] for each in read(tmp_path / "results")["trials"]}) == (0, {"clean"})
 
 
-def test_race_is_not_dismissed_by_one_lucky_sighting():
-    lucky = Sighting(Plan(), {}, None, replays={1: "same", 2: "same", 3: "clean"})
-    raced = Sighting(Plan(), {}, None, replays={1: "clean"})
+def test_race_is_not_dismissed_by_one_lucky_occurrence():
+    lucky = Occurrence(Plan(), DIFFERS, None, replays={1: "same", 2: "same", 3: "clean"})
+    raced = Occurrence(Plan(), DIFFERS, None, replays={1: "clean"})
     assert Finding("id", [lucky, raced]).standing == "unconfirmed"
 
 
 def test_confirmed_finding_does_not_list_a_fault_that_was_dismissed():
-    def sighting(resource, replays):
+    def occurrence(resource, replays):
         plan, result = Plan(PlannedFault("fail", "a step", "PUT", resource)), SimpleNamespace(evidence="")
-        return Sighting(plan, {"oracle": "leak", "summary": ""}, result, True, replays)
+        return Occurrence(plan, {"oracle": "leak", "summary": ""}, result, True, replays)
 
-    sightings = [
-        sighting("pods", {1: "same", 2: "same", 3: "same"}),
-        sighting("secrets", {3: "clean"}),
-        sighting("services", {3: "same"}),
+    occurrences = [
+        occurrence("pods", {1: "same", 2: "same", 3: "same"}),
+        occurrence("secrets", {3: "clean"}),
+        occurrence("services", {3: "same"}),
     ]
-    found = Finding("id", sightings).as_json(set())
+    found = Finding("id", occurrences).as_json(set())
     assert [each["resource"] for each in (found["fault"], *found["other_faults"])] == ["pods", "services"]
 
 

@@ -16,7 +16,7 @@ from lastrites.explore import output
 from lastrites.explore.dispatch import Dispatcher
 from lastrites.explore.findings import FINDINGS_FILE, FINDINGS_MARK, read_baseline
 from lastrites.explore.journal import JOURNAL_FILE, JOURNAL_MARK, Journal
-from lastrites.explore.plan import FAULT_KINDS
+from lastrites.explore.plan import CHOICES
 from lastrites.explore.search import Scope, Search
 from lastrites.explore.workers import NoSuchWorkload, Pool
 from lastrites.host import progress
@@ -39,8 +39,8 @@ def main(args: list[str]) -> int:
 
 def _explore(options: argparse.Namespace, run_args: list[str], folder: Path, handed: ExitStack) -> int:
     kinds = [each.strip() for each in options.faults.split(",")]
-    if unknown := set(kinds) - {*FAULT_KINDS, "none"}:
-        raise BadInput(f"there is no fault {min(unknown)!r}. The faults are: {', '.join(FAULT_KINDS)}")
+    if unknown := set(kinds) - {*CHOICES, "none"}:
+        raise BadInput(f"there is no fault {min(unknown)!r}. The faults are: {', '.join(CHOICES)}")
     accepted = read_baseline(options.baseline) if options.baseline else set()
     if options.workload and operator.names_an_operator(options):
         raise BadInput(f"give either the workload {options.workload} or an operator's manifests, not both")
@@ -183,7 +183,7 @@ def _parser() -> argparse.ArgumentParser:
         help="try at most so many plans of each depth",
     )
     option("--seed", type=int, default=0, help="picks the plans' order, and so those within a budget")
-    option("--faults", default=",".join(FAULT_KINDS), metavar="KIND,...", help="default: %(default)s")
+    option("--faults", default=",".join(CHOICES), metavar="KIND,...", help="default: %(default)s")
     option(
         "--controls",
         type=lambda text: _at_least(0, text),

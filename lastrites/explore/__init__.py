@@ -2,7 +2,7 @@
 
 plan, planning               what can go wrong, and which of it is worth trying
 rehearsal, trial, injectors  one run of the workload, without faults or with them
-state, oracles               what the run left, and whether that is wrong
+state, oracles, healing      what the run left, whether that is wrong, and whether it lasts
 search, dispatch, workers    many runs, in parallel
 findings, output, replay     what was found, and the scenarios that show it again
 """

@@ -73,8 +73,8 @@ class Dispatcher:
             self._waiting.appendleft(job)
             return
         if result and result.outcome in ("wrong", "broken") and not job.is_replay:
-            place = f"evidence/explore/{distinct_name(job.name)}"
-            reply["result"] = copy_evidence(result, worker.results, self._results, place)
+            path = f"evidence/explore/{distinct_name(job.name)}"
+            reply["result"] = copy_evidence(result, worker.results, self._results, path)
         if result and result.outcome != "broken" and (result.outcome == "right" or "plan" in job.request):
             self._journal.add(job.name, reply)
         job.then(reply)

@@ -29,8 +29,8 @@ def cause_of(workload: str, plan: Plan, violation: Json) -> str:
     if not plan:
         parts += ["without-faults"]
     elif (first := plan[0]).kind in ON_OBJECTS:
-        place = "" if first.place == MAIN_CLUSTER else first.place
-        parts += ["after", first.kind.removesuffix("-held"), first.resource, place]
+        cluster = "" if first.where == MAIN_CLUSTER else first.where
+        parts += ["after", first.kind.removesuffix("-held"), first.resource, cluster]
     return re.sub(r"[^a-z0-9]+", "-", " ".join(parts).lower()).strip("-")
 
 
@@ -39,7 +39,9 @@ def damage_of(violation: Json) -> list[str]:
 
 
 @dataclass
-class Sighting:
+class Occurrence:
+    """One plan that went wrong, and what its replays showed."""
+
     plan: Plan
     violation: Json
     result: Result
@@ -49,16 +51,30 @@ class Sighting:
     replays_begun: bool = False
 
     @property
+    def is_leak(self) -> bool:
+        return bool(self.violation["oracle"] == "leak")
+
+    @property
+    def is_undecided(self) -> bool:
+        return bool(self.violation["oracle"] == "undecided")
+
+    @property
     def times_replayed(self) -> int:
         return list(self.replays.values()).count("same")
 
     @property
-    def confirmed(self) -> bool:
+    def repeatable(self) -> bool:
         return self.times_replayed == REPLAYS
 
     @property
-    def refuted(self) -> bool:
+    def raced(self) -> bool:
         return self.times_replayed < len(self.replays)
+
+    @property
+    def confirmed(self) -> bool:
+        """A leak that outlasts the patient wait once is a fact, whatever the next run does."""
+        outlasted = self.violation.get("lasting") and not self.with_shortcuts
+        return self.repeatable or (self.is_leak and (outlasted or self.replays.get(REPLAYS) == "same"))
 
     @property
     def dismissed(self) -> bool:
@@ -66,25 +82,26 @@ class Sighting:
 
         A shortcut can cause a race too, so after one only what the subject does without it is believed.
         """
-        no_race = self.times_replayed == REPLAYS - 1
-        return self.replays.get(REPLAYS) == "clean" and (no_race or self.with_shortcuts)
+        no_race = self.times_replayed == REPLAYS - 1 or self.is_undecided
+        return (
+            self.replays.get(REPLAYS) == "clean" and (no_race or self.with_shortcuts) and not self.confirmed
+        )
 
 
 @dataclass
 class Finding:
     id: str
-    sightings: list[Sighting] = field(default_factory=list)
+    occurrences: list[Occurrence] = field(default_factory=list)
+    orders_tried: bool = False
 
     @property
-    def best(self) -> Sighting:
-        """The one that stands for all: confirmed, or else still to be, and with the fewest faults."""
+    def best(self) -> Occurrence:
+        """The one that stands for all: the surest, that can happen on any cluster, with the fewest faults."""
+        return min(self.occurrences, key=lambda it: (not it.repeatable, not it.confirmed, *_promise(it)))
 
-        def rank(it: Sighting) -> tuple[int, ...]:
-            as_it_ships = it.replays.get(REPLAYS) == "same"
-            # Among many sightings of a race, luck alone will have one dismissed.
-            return not it.confirmed, it.refuted, not as_it_ships, it.dismissed, len(it.plan)
-
-        return min(self.sightings, key=rank)
+    @property
+    def next_to_replay(self) -> Occurrence:
+        return min(self.occurrences, key=lambda it: (not it.repeatable, *_promise(it)))
 
     @property
     def standing(self) -> str:
@@ -97,7 +114,8 @@ class Finding:
 
     def as_json(self, accepted: set[str]) -> Json:
         best = self.best
-        others = [each for each in self.sightings if each is not best and each.plan]
+        others = [each for each in self.occurrences if each is not best and each.plan]
+        natural = next(each for each in self.occurrences if each.plan == best.plan.with_slow(""))
         return {
             "id": self.id,
             "oracle": best.violation["oracle"],
@@ -106,10 +124,19 @@ class Finding:
             "trigger": str(best.plan),
             "other_faults": [each.plan.as_json() for each in others if best.dismissed or not each.dismissed],
             "replays": best.times_replayed,
+            "shown": 1 + natural.times_replayed,
+            "runs": 1 + len(natural.replays),
+            "needs": best.violation.get("needs") or None,
             "accepted": self.id in accepted,
             "scenario": self.scenario_file,
             "evidence": best.result.evidence or None,
         }
+
+
+def _promise(it: Occurrence) -> tuple[int, ...]:
+    as_it_ships = it.replays.get(REPLAYS) == "same"
+    # Among many occurrences of a race, luck alone will have one dismissed.
+    return it.raced, not as_it_ships, it.dismissed, bool(it.violation.get("needs")), len(it.plan)
 
 
 def read_baseline(path: Path) -> set[str]:

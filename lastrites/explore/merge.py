@@ -48,8 +48,8 @@ def write_searches(searches: Sequence[Sequence[Shard]], folder: Path) -> Iterato
             folder / "searches" / distinct_name(f"{number}-{found['workload']}") if searches[1:] else folder
         )
         for finding in (each for standing in STANDINGS for each in found[standing]):
-            for place in filter(None, (finding["scenario"], finding["evidence"])):
-                _copy(homes[finding["id"]], target, place)
+            for path in filter(None, (finding["scenario"], finding["evidence"])):
+                _copy(homes[finding["id"]], target, path)
         write_atomically(target / FINDINGS_FILE, json.dumps(found, indent=1) + "\n")
         yield from summary(target, found)
         yield from (f"Shard {each} is missing." for each in _missing(shards))
@@ -62,14 +62,14 @@ def _merged(shards: Sequence[Shard]) -> tuple[Json, dict[str, Path]]:
     merged["complete"] = all(each["complete"] for each in parts) and not _missing(shards)
     merged |= {name: sum(each[name] for each in parts) for name in _ADDED_UP}
     merged |= {name: [item for each in parts for item in each[name]] for name in _JOINED}
-    sightings = defaultdict(list)
+    versions = defaultdict(list)
     for standing in STANDINGS:  # one shard's confirmation stands for all
         for home, found in shards:
             for each in found[standing]:
-                sightings[each["id"]].append((standing, home, each))
+                versions[each["id"]].append((standing, home, each))
     homes = {}
-    for name in sorted(sightings):
-        (standing, homes[name], best), *others = sightings[name]
+    for name in sorted(versions):
+        (standing, homes[name], best), *others = versions[name]
         alike = [each for its, _, each in others if standing == "dismissed" or its != "dismissed"]
         more = [fault for each in alike for fault in (each["fault"], *each["other_faults"])]
         merged[standing].append(best | {"other_faults": [*best["other_faults"], *more]})
@@ -81,9 +81,9 @@ def _missing(shards: Sequence[Shard]) -> list[str]:
     return [f"{each}/{total}" for each in range(1, total + 1) if each not in present]
 
 
-def _copy(source: Path, target: Path, place: str) -> None:
+def _copy(source: Path, target: Path, path: str) -> None:
     """Results come from other people, so no path may lead outside either folder."""
-    found, copy = (source / place).resolve(), (target / place).resolve()
+    found, copy = (source / path).resolve(), (target / path).resolve()
     if source.resolve() not in found.parents or target.resolve() not in copy.parents or found == copy:
         return
     if found.is_dir():

@@ -2,7 +2,8 @@
 
 from itertools import pairwise
 
-from lastrites.explore.state import is_terminating, takes_part
+from lastrites.explore.state import takes_part
+from lastrites.facts.objects import is_terminating
 from lastrites.history.entries import Revision
 from lastrites.history.history import History
 

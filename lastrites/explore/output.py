@@ -52,6 +52,7 @@ def write_timeline(folder: Path, search: Search) -> None:
     for finding in sorted(search.findings.values(), key=lambda each: each.id):
         best = finding.best
         claim = f"{best.violation['summary']}. Trigger: {best.plan}."
+        claim += f" It needs {needs}." if (needs := best.violation.get("needs")) else ""
         claim = claim if best.confirmed else f"Unconfirmed: {claim}"
         if not best.dismissed:
             rows.append(best.result.replace(scenario=finding.id, claim=claim))
@@ -63,16 +64,7 @@ def summary(folder: Path, found: Json) -> Iterator[str]:
     yield f"{found['workload']} with {subject} on Kubernetes {found['kubernetes']}"
     for group in ("findings", "unconfirmed"):
         for each in found[group]:
-            state = (
-                f"unconfirmed, {each['replays']} of {REPLAYS} replays" if group == "unconfirmed" else "new"
-            )
-            yield f"\n{each['id']} ({'accepted' if each['accepted'] else state})"
-            yield f"  {each['oracle']}: {each['summary']}"
-            others = (
-                f" (and {counted(len(each['other_faults']), 'other plan')})" if each["other_faults"] else ""
-            )
-            yield f"  when {each['trigger']}{others}"
-            yield f"  {folder / each['scenario']}"
+            yield from _finding(folder, each, "new" if group == "findings" else "unconfirmed")
     for message, times in Counter(
         each["message"] for each in found["trials"] if each["outcome"] == "error"
     ).items():
@@ -85,3 +77,18 @@ def summary(folder: Path, found: Json) -> Iterator[str]:
         f"{dismissed}{found['inconclusive']} inconclusive, {counted(found['errors'], 'error')}"
     )
     yield f"Findings and evidence: {folder}"
+
+
+def _finding(folder: Path, finding: Json, standing: str) -> Iterator[str]:
+    yield f"\n{finding['id']} ({'accepted' if finding['accepted'] else standing})"
+    yield f"  {finding['oracle']}: {finding['summary']}"
+    others = finding["other_faults"]
+    yield f"  when {finding['trigger']}" + (f" (and {counted(len(others), 'other plan')})" if others else "")
+    shown, runs = finding.get("shown", 1 + finding["replays"]), finding.get("runs", 1 + REPLAYS)
+    if finding["oracle"] == "undecided":
+        yield "  to wait for its retry, give --retry-seconds, or make it retry sooner"
+    elif shown < runs:
+        fixed = finding["replays"] == REPLAYS
+        yield f"  it showed in {shown} of {runs} runs" + (", and in each with that slowdown" if fixed else "")
+    yield from [f"  in a real cluster it needs {finding['needs']}"] if finding.get("needs") else []
+    yield f"  {folder / finding['scenario']}"

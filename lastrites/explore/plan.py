@@ -1,6 +1,6 @@
 """The faults of one run, and the point of the workload at which each strikes."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self, get_args
 
 from lastrites.kube.kinds import Json
@@ -20,19 +20,32 @@ FaultKind = Literal[
     "hold-restart",
     "recreate",
     "recreate-held",
+    "crash-before",
 ]
 FAULT_KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
-ON_WRITES: tuple[FaultKind, ...] = ("fail", "lose-reply", "crash")
+THEN_DELETE = "then-delete"  # any fault with a deletion straight after it
+CHOICES = (*FAULT_KINDS, THEN_DELETE)  # for --faults
+CRASHES: tuple[FaultKind, ...] = ("crash", "crash-before")
+ON_WRITES: tuple[FaultKind, ...] = ("fail", "lose-reply", *CRASHES)
 ON_CALLS: tuple[FaultKind, ...] = ("fail-call", "hold-call")
 ON_OBJECTS: tuple[FaultKind, ...] = ("remove", "hold-restart", "recreate", "recreate-held")
 
 Moment = Literal["terminating", "spec"]
 MOMENTS: tuple[Moment, ...] = get_args(Moment)
 
+# What is held back from the fault on, so that it loses every race.
+Slow = Literal["writes", "watches", "kubernetes"]
+ORDERS: dict[Slow, str] = {
+    "writes": "the subject's next writes are slow",
+    "watches": "the subject's watches are slow",
+    "kubernetes": "Kubernetes' own controllers are slow",
+}
+
 _WORDS = {
     "fail": "{actor}'s {write} fails",
     "lose-reply": "{actor}'s {write} is applied, but its reply is lost",
     "crash": "{actor} crashes after its {write}",
+    "crash-before": "{actor} crashes before its {write}",
     "delete-after": "the deletion comes early, right after {actor}'s {write}",
     "stale-watch": "{actor}'s watch of {resource} falls behind",
     "miss": "{actor}'s watch of {resource} misses what happens, and it lists them again",
@@ -59,23 +72,43 @@ class PlannedFault:
     fields: str = ""
     nth: int = 1
     actor: str = ""
-    place: str = MAIN_CLUSTER
+    place: str = MAIN_CLUSTER  # the name under which findings and their scenarios store `where`
     name: str = ""  # of an object, unless it is generated
     moment: Moment | Literal[""] = ""  # to rewind to: the `nth` such in the whole run
+    then_delete: bool = False  # what the workload would delete later, before the subject can recover
+    slow: Slow | Literal[""] = ""
+
+    @property
+    def where(self) -> str:
+        """A cluster, or the server of a call."""
+        return self.place
+
+    @property
+    def choice(self) -> str:
+        return THEN_DELETE if self.then_delete else self.kind
 
     @property
     def follows_its_step(self) -> bool:
         return self.kind in (*ON_OBJECTS, "rewind")
 
+    @property
+    def deletes_early(self) -> bool:
+        return self.then_delete or self.kind == "delete-after"
+
+    @property
+    def deletes_objects(self) -> bool:
+        """Then their dependents may rightly go too."""
+        return self.deletes_early or self.kind in ("remove", "recreate", "recreate-held")
+
     def as_json(self) -> Json:
-        return {name: value for name, value in asdict(self).items() if value != ""}
+        return {name: value for name, value in asdict(self).items() if value not in ("", False)}
 
     def __str__(self) -> str:
         nth = {1: "first", 2: "second", 3: "third"}.get(self.nth, f"number {self.nth}")
-        where = "" if self.place == MAIN_CLUSTER else f" on the {self.place}"
+        where = "" if self.where == MAIN_CLUSTER else f" on the {self.where}"
         resource = "/".join(filter(None, (self.resource, self.subresource))) + where
         fields = f" ({self.fields})" if self.fields not in ("", self.subresource) else ""
-        return _WORDS[self.kind].format(
+        words = _WORDS[self.kind].format(
             write=f"{nth} {self.verb} of {resource}{fields}",
             object=(f"{self.resource} {self.name}" if self.name else f"a {self.resource}") + where,
             moment=_WHEN[self.moment].format(nth=nth),
@@ -84,6 +117,8 @@ class PlannedFault:
             verb=self.verb,
             nth=nth,
         )
+        words += ", and the deletion comes at once" if self.then_delete else ""
+        return words + (f", and {ORDERS[self.slow]}" if self.slow else "")
 
 
 class Plan(tuple[PlannedFault, ...]):
@@ -91,6 +126,9 @@ class Plan(tuple[PlannedFault, ...]):
 
     def __new__(cls, *faults: PlannedFault, **only: Any) -> Self:
         return super().__new__(cls, [*faults, PlannedFault(**only)] if only else faults)
+
+    def with_slow(self, slow: Slow | Literal[""]) -> "Plan":
+        return Plan(*self[:-1], replace(self[-1], slow=slow)) if self else self
 
     def as_json(self) -> Json:
         if not self:

@@ -9,8 +9,18 @@ from itertools import pairwise, product, zip_longest
 
 from lastrites.explore.actors import controllers, workload_writes
 from lastrites.explore.moments import moments, spec_of
-from lastrites.explore.plan import FAULT_KINDS, MOMENTS, ON_CALLS, ON_OBJECTS, ON_WRITES, Plan, PlannedFault
-from lastrites.explore.state import general, group_of, is_live, takes_part
+from lastrites.explore.plan import (
+    CHOICES,
+    CRASHES,
+    MOMENTS,
+    ON_CALLS,
+    ON_OBJECTS,
+    ON_WRITES,
+    Plan,
+    PlannedFault,
+)
+from lastrites.explore.state import Group, general, takes_part
+from lastrites.facts.objects import is_live
 from lastrites.history.entries import Call, Entry, Key, Revision, Write
 from lastrites.kube.kinds import Kind, dig
 from lastrites.names import SIMULATORS
@@ -32,22 +42,36 @@ _PARTS = (
 def first_faults(run: ScenarioRun, steps: dict[str, range]) -> list[PlannedFault]:
     """Every fault that one fault-free run suggests. `steps` gives the entries of each step."""
     found: list[PlannedFault] = []
-    building = _while_building(run)
+    deletes = [each for each in workload_writes(run, "delete") if not each.canary]
+    building = _while_building(run, deletes)
     for step, span in steps.items():
         entries = _entries(run, span)
         for write, point in _write_points(run, step, entries):
-            found += [replace(point, kind=kind) for kind in ON_WRITES]
-            found += [replace(point, kind="delete-after")] if write.index in building else []
-        found += [*_at_watches(run, step, entries), *_at_calls(step, entries)]
-    return [*found, *_rewinds(run, steps), *_at_objects(run, steps)]
+            at_write = [replace(point, kind=kind) for kind in ON_WRITES]
+            found += at_write
+            if write.index in building:
+                found += [replace(point, kind="delete-after"), *_then_delete(at_write)]
+        others = [*_at_watches(run, step, entries), *_at_calls(step, entries)]
+        found += [*others, *_then_delete(others if span.stop - 1 in building else [])]
+    for fault in (*_rewinds(run, steps), *_at_objects(run, steps)):
+        found.append(fault)
+        then = (run.history.revision_at(each.key, steps[fault.step].stop) for each in deletes)
+        # The other faults on objects end in a deletion already.
+        if fault.kind not in ("remove", "hold-restart") and any(each and is_live(each) for each in then):
+            found += _then_delete([fault])
+    return found
+
+
+def _then_delete(faults: list[PlannedFault]) -> list[PlannedFault]:
+    return [replace(each, then_delete=True) for each in faults]
 
 
 def second_faults(run: ScenarioRun, first: PlannedFault, step: str, recovery: range) -> list[PlannedFault]:
     """Those that the recovery from a first fault suggests."""
     entries = [each for each in _entries(run, recovery) if not (isinstance(each, Write) and each.fault)]
     # While a fault is restarting the subject, another could not.
-    restarts = first.kind in ("crash", "rewind", "hold-restart")
-    kinds = [kind for kind in ON_WRITES if not (restarts and kind == "crash")]
+    restarts = first.kind in (*CRASHES, "rewind", "hold-restart")
+    kinds = [kind for kind in ON_WRITES if not (restarts and kind in CRASHES)]
     at_writes = [
         replace(point, kind=kind) for _, point in _write_points(run, step, entries) for kind in kinds
     ]
@@ -66,13 +90,13 @@ def in_order(plans: Iterable[Plan], kinds: Collection[str], seed: int) -> list[P
     """The kinds of fault take turns, so any budget covers them all."""
     # Creates go first: repeating one is not harmless, and a finding's slow replays should start early.
     ranked = sorted(
-        set(plans), key=lambda it: (it[-1].verb != "POST" and it[-1].fields != "apply", lot(it, seed))
+        set(plans), key=lambda it: (it[-1].verb != "POST" and it[-1].fields != "apply", digest(it, seed))
     )
-    piles = [[each for each in ranked if each[-1].kind == kind] for kind in FAULT_KINDS if kind in kinds]
+    piles = [[each for each in ranked if each[-1].choice == kind] for kind in CHOICES if kind in kinds]
     return [plan for layer in zip_longest(*piles) for plan in layer if plan]
 
 
-def lot(plan: Plan, seed: int = 0) -> int:
+def digest(plan: Plan, seed: int = 0) -> int:
     """A number that depends on no other plan, so one that comes and goes with a race moves no other."""
     return int.from_bytes(hashlib.sha256(repr((seed, plan.as_json())).encode()).digest())
 
@@ -87,9 +111,8 @@ def _entries(run: ScenarioRun, span: range) -> list[Entry]:
     return [each for each in run.history.entries[span.start : span.stop] if not each.canary]
 
 
-def _while_building(run: ScenarioRun) -> range:
+def _while_building(run: ScenarioRun, deletes: list[Write]) -> range:
     """From the creation of something that the workload deletes, until its first deletion."""
-    deletes = [each for each in workload_writes(run, "delete") if not each.canary]
     keys = {each.key for each in deletes}
     creates = [each for each in workload_writes(run, "create") if each.key in keys]
     return range(creates[0].index, deletes[0].index) if creates else range(0)
@@ -124,9 +147,9 @@ def _effect(revisions: list[Revision], write: Write) -> Effect:
 
 def _watches(run: ScenarioRun) -> Iterator[tuple[str, str, Kind]]:
     """Which controller watches which recorded kind, and in which cluster."""
-    for (place, recorder), actor in product(run.clusters.recorders.items(), controllers(run)):
+    for (cluster, recorder), actor in product(run.clusters.recorders.items(), controllers(run)):
         watched = recorder.plane.proxy.watched_by(actor)
-        yield from ((actor, place, kind) for kind in recorder.kinds if kind.plural in watched)
+        yield from ((actor, cluster, kind) for kind in recorder.kinds if kind.plural in watched)
 
 
 def _at_watches(run: ScenarioRun, step: str, entries: list[Entry]) -> Iterator[PlannedFault]:
@@ -135,22 +158,22 @@ def _at_watches(run: ScenarioRun, step: str, entries: list[Entry]) -> Iterator[P
         for each in entries
         if isinstance(each, Revision) and takes_part(each)
     }
-    for actor, place, kind in _watches(run):
-        if (place, kind.name) in changed:
-            yield PlannedFault("stale-watch", step, "GET", kind.plural, actor=actor, place=place)
-            yield PlannedFault("miss", step, "GET", kind.plural, actor=actor, place=place)
+    for actor, cluster, kind in _watches(run):
+        if (cluster, kind.name) in changed:
+            yield PlannedFault("stale-watch", step, "GET", kind.plural, actor=actor, place=cluster)
+            yield PlannedFault("miss", step, "GET", kind.plural, actor=actor, place=cluster)
 
 
 def _rewinds(run: ScenarioRun, steps: dict[str, range]) -> Iterator[PlannedFault]:
     """To each moment, from each later state of its object: gone, replaced, or with another spec."""
-    for (actor, place, kind), moment in product(_watches(run), MOMENTS):
-        for nth, then in enumerate(moments(run.history, place, kind.name, moment), 1):
+    for (actor, cluster, kind), moment in product(_watches(run), MOMENTS):
+        for nth, then in enumerate(moments(run.history, cluster, kind.name, moment), 1):
             seen = [_fate_of(run, then, then.index + 1), *(["gone", "replaced"] if moment == "spec" else [])]
             for step, span in steps.items():
                 if span.stop > then.index and (fate := _fate_of(run, then, span.stop)) not in seen:
                     seen.append(fate)
                     yield PlannedFault(
-                        "rewind", step, resource=kind.name, nth=nth, actor=actor, place=place, moment=moment
+                        "rewind", step, resource=kind.name, nth=nth, actor=actor, place=cluster, moment=moment
                     )
 
 
@@ -158,8 +181,10 @@ def _fate_of(run: ScenarioRun, then: Revision, moment: int) -> object:
     """An object with a generated name is replaced by a newer one of its kind."""
     history = run.history
     if (now := history.revision_at(then.key, moment)) and not now.deleted:
-        return now.metadata["uid"], spec_of(now)
-    alike = (each.key for each in history.latest() if group_of(each) == group_of(then) and takes_part(each))
+        return now.uid, spec_of(now)
+    alike = (
+        each.key for each in history.latest() if Group.of(each.key) == Group.of(then.key) and takes_part(each)
+    )
     newer = (history.revision_at(key, moment) for key in alike if not history.revision_at(key, then.index))
     return "replaced" if any(each and is_live(each) for each in newer) else "gone"
 
@@ -190,13 +215,13 @@ def _at_objects(run: ScenarioRun, steps: dict[str, range]) -> Iterator[PlannedFa
     struck: set[tuple[str, ...]] = set()
     for step in sorted(alive, key=lambda step: -len(alive[step])):
         for last in alive[step]:
-            place, kind, name = last.key.cluster, last.key.kind, general(run, last.key.name)
+            cluster, kind, name = last.key.cluster, last.key.kind, general(run, last.key.name)
             # node-1 and node-2 play the same part.
-            if (role := (place, kind, re.sub(r"\d+", "", name))) not in struck:
+            if (role := (cluster, kind, re.sub(r"\d+", "", name))) not in struck:
                 struck.add(role)
                 for fault in ON_OBJECTS:
                     if last.deleted or fault != "hold-restart":
-                        yield PlannedFault(fault, step, resource=kind, place=place, name=name)
+                        yield PlannedFault(fault, step, resource=kind, place=cluster, name=name)
 
 
 def _made_by_the_cluster(run: ScenarioRun) -> set[Key]:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from lastrites.errors import BadInput
 from lastrites.explore.plan import Plan, PlannedFault
-from lastrites.explore.state import Reference, State
+from lastrites.explore.state import Reference
 from lastrites.explore.trial import Trial
+from lastrites.kube.kinds import Json
 from lastrites.scenario.run import running
 
 __all__ = ["Plan", "PlannedFault", "plugins_of", "replay"]
@@ -17,7 +18,7 @@ __all__ = ["Plan", "PlannedFault", "plugins_of", "replay"]
 def replay(
     workload: Callable[[], object],
     fault: Plan | None,
-    expect: dict[str, State] | None = None,
+    expect: dict[str, Json] | None = None,
     ends_by_deleting: Sequence[Sequence[str]] = (),
 ) -> None:
     """Run the workload with the plan's faults. `expect` says what must hold after which step."""
@@ -38,7 +39,7 @@ def _load(conftest: Path) -> str:
     name = f"lastrites_conftest_{len(sys.modules)}"
     spec = importlib.util.spec_from_file_location(name, conftest)
     if not (spec and spec.loader and conftest.exists()):
-        raise BadInput(f"{conftest} has gone: give plugins_of() the project's new place")
+        raise BadInput(f"{conftest} has gone: give plugins_of() the project's new folder")
     sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[name])
     return name

@@ -33,6 +33,8 @@ def scenario_text(finding: Finding, workload: str, rehearsal: Json) -> str:
         *_story(best.plan, [step for step in rehearsal["states"] if step != END]),
         "",
         f"What went wrong ({best.violation['oracle']}): {best.violation['summary']}",
+        *([f"In a real cluster that needs {needs}."] if (needs := best.violation.get("needs")) else []),
+        *(["It depends on a race, so this scenario may pass while the bug is there."] if best.raced else []),
     ]
     comment = [
         f"# {part}".rstrip()
@@ -79,7 +81,7 @@ def _arguments(finding: Finding, rehearsal: Json) -> Iterator[str]:
             for step, state in expect.items()
         }
         yield f"expect={pformat(plain, width=90)}"
-    if plan and plan[0].kind in (*ON_OBJECTS, "delete-after"):
+    if plan and (plan[0].kind in ON_OBJECTS or plan[0].deletes_early):
         yield f"ends_by_deleting={rehearsal['deletes']!r}"
 
 

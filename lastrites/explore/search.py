@@ -7,9 +7,9 @@ from pathlib import Path
 
 from lastrites.errors import LastritesError
 from lastrites.explore.dispatch import Dispatcher, Job
-from lastrites.explore.findings import REPLAYS, Finding, Sighting, cause_of, damage_of
-from lastrites.explore.plan import Plan, PlannedFault
-from lastrites.explore.planning import agreed, in_order, lot
+from lastrites.explore.findings import REPLAYS, Finding, Occurrence, cause_of, damage_of
+from lastrites.explore.plan import ORDERS, Plan, PlannedFault
+from lastrites.explore.planning import agreed, digest, in_order
 from lastrites.explore.rehearsal import Pace
 from lastrites.explore.state import Reference
 from lastrites.kube.kinds import Json
@@ -45,7 +45,7 @@ class Search:
         for number in self._controls:
             self._submit(f"control run {number}", Plan(), partial(self._tried, Plan()))
         which, shards = scope.shard
-        self._try([each for each in plans[: scope.budget] if lot(each) % shards == which - 1], len(plans))
+        self._try([each for each in plans[: scope.budget] if digest(each) % shards == which - 1], len(plans))
         if scope.depth > 1:
             # Requests that only a recovery makes are those that its author is least likely to have tested.
             usual = {replace(each, nth=1) for each in faults}
@@ -100,7 +100,7 @@ class Search:
 
     def _submit(self, name: str, plan: Plan, then: Callable[[Json], None], replay: int = 0) -> Job:
         known = {"reference": asdict(self._reference), "deletes": self.rehearsal["deletes"]}
-        request = {"plan": plan.as_json(), "patient": replay == REPLAYS, **known}
+        request = {"plan": plan.as_json(), "patient": replay == REPLAYS, "probing": not replay, **known}
         job = Job(name, request, then, is_replay=replay > 0)
         self._dispatcher.submit(job)
         return job
@@ -119,52 +119,66 @@ class Search:
             shorter = Plan(plan[1])
             self._submit(f"{shorter}, for {plan}", shorter, partial(self._shrunk, trial, plan, reply))
         elif violation:
-            trial["finding"] = self._sighted(plan, reply)
+            trial["finding"] = self._record(plan, reply)
         total = len(self.planned) + len(self._controls)
         self._on_news(f"[{len(self.trials)}/{total}] {trial['outcome']}: {plan or 'no fault'}")
 
     def _shrunk(self, trial: Json, plan: Plan, reply: Json, shorter_reply: Json) -> None:
         if (violation := _violation(shorter_reply)) and damage_of(violation) == damage_of(reply["violation"]):
             plan, reply = Plan(plan[1]), shorter_reply
-        trial["finding"] = self._sighted(plan, reply)
+        trial["finding"] = self._record(plan, reply)
 
-    def _sighted(self, plan: Plan, reply: Json) -> str:
+    def _record(self, plan: Plan, reply: Json) -> str:
         cause = cause_of(self.workload, plan, reply["violation"])
         finding = self.findings.setdefault(cause, Finding(cause))
-        if not plan or all(each.plan != plan for each in finding.sightings):
+        if not plan or all(each.plan != plan for each in finding.occurrences):
             with_shortcuts = self.rehearsal.get("with_shortcuts", False)
-            finding.sightings.append(Sighting(plan, reply["violation"], reply["result"], with_shortcuts))
+            finding.occurrences.append(Occurrence(plan, reply["violation"], reply["result"], with_shortcuts))
             self._confirm(finding)
         return cause
 
     def _confirm(self, finding: Finding) -> None:
-        self._replay(finding, finding.best, range(REPLAYS, 0, -1))  # each goes to the front
-        if finding.best.confirmed:
+        first = finding.next_to_replay
+        # Each goes to the front.
+        self._replay(finding, first, [REPLAYS] if first.is_undecided else range(REPLAYS, 0, -1))
+        if first.repeatable:
             # A shortcut's damage can look like that of a real bug.
-            for each in finding.sightings:
+            for each in finding.occurrences:
                 if each.with_shortcuts:
                     self._replay(finding, each, [REPLAYS])
+        elif (best := finding.best).confirmed and best.raced and best.plan and not finding.orders_tried:
+            finding.orders_tried = True
+            for plan in map(best.plan.with_slow, ORDERS):
+                self._submit(str(plan), plan, partial(self._ordered, finding, plan))
 
-    def _replay(self, finding: Finding, sighting: Sighting, numbers: Iterable[int]) -> None:
-        if not sighting.replays_begun:
-            sighting.replays_begun = True
+    def _ordered(self, finding: Finding, plan: Plan, reply: Json) -> None:
+        if self._shows(finding, plan, reply):
+            self._record(plan, reply)
+
+    def _shows(self, finding: Finding, plan: Plan, reply: Json) -> bool:
+        return bool(
+            (violation := _violation(reply)) and cause_of(self.workload, plan, violation) == finding.id
+        )
+
+    def _replay(self, finding: Finding, occurrence: Occurrence, numbers: Iterable[int]) -> None:
+        if not occurrence.replays_begun:
+            occurrence.replays_begun = True
             jobs: list[Job] = []
             for number in numbers:
-                name = f"replay {number} for {finding.id} of {sighting.plan}"
-                then = partial(self._replayed, finding, sighting, jobs, number)
-                jobs.append(self._submit(name, sighting.plan, then, number))
+                name = f"replay {number} for {finding.id} of {occurrence.plan}"
+                then = partial(self._replayed, finding, occurrence, jobs, number)
+                jobs.append(self._submit(name, occurrence.plan, then, number))
 
     def _replayed(
-        self, finding: Finding, sighting: Sighting, jobs: list[Job], number: int, reply: Json
+        self, finding: Finding, occurrence: Occurrence, jobs: list[Job], number: int, reply: Json
     ) -> None:
-        violation = _violation(reply)
-        same = violation and cause_of(self.workload, sighting.plan, violation) == finding.id
-        sighting.replays[number] = "same" if same else _outcome(reply)
-        if not same and number < REPLAYS:
+        same = self._shows(finding, occurrence.plan, reply)
+        occurrence.replays[number] = "same" if same else _outcome(reply)
+        if not same and number < REPLAYS and not occurrence.is_leak:  # a leak's runs are counted
             # It is a race, whatever they would show. But only the patient one can tell whose it is.
-            self._dispatcher.withdraw(jobs[1:] if sighting.with_shortcuts else jobs)
+            self._dispatcher.withdraw(jobs[1:] if occurrence.with_shortcuts else jobs)
         self._confirm(finding)
-        self._on_news(f"replay of {finding.id}: {'the same' if same else 'not the same'}")
+        self._on_news(f"replay of {finding.id}: {'the same' if same else _outcome(reply)}")
 
 
 def _violation(reply: Json) -> Json | None:

@@ -5,21 +5,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from lastrites.environment.simulated.hardware import NODES
-from lastrites.history.entries import Revision
+from lastrites.errors import BadInput
+from lastrites.facts.objects import is_terminating, owners
+from lastrites.history.entries import Key, Revision
 from lastrites.kube.kinds import Json
-from lastrites.names import IN_EVERY_NAMESPACE, MAIN_CLUSTER
-from lastrites.scenario.objects import HOLD
+from lastrites.names import HOLD, IN_EVERY_NAMESPACE, MAIN_CLUSTER
 from lastrites.scenario.run import ScenarioRun
 
-# Such as {"Machine: count": 1, "Machine: spec.clusterName": ["workload"]}. A field has each object's value.
-State = dict[str, Any]
-
-COUNT, TERMINATING, DELETED = "count", "terminating", "deleted"
+COUNT, TERMINATING, DELETED, OWNERS = "count", "terminating", "deleted", "metadata.ownerReferences"
 END = "the end"
 
+_STORED_NAME = re.compile(r"(?P<kind>.+?)( \((?P<cluster>.+?)\))?: (?P<aspect>.*)", re.DOTALL)
 _COMPARED_METADATA = ("name", "labels", "annotations")
 # Fault-free runs agree on these by chance, and a harmless retry changes them.
 _BOOKKEEPING = ("observedGeneration",)
@@ -32,27 +31,57 @@ _UID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[\d.]*(Z|[+-]\d\d:\d\d)?")
 
 
+class Group(NamedTuple):
+    """Generated names differ from run to run, so objects are compared a kind at a time."""
+
+    kind: str
+    cluster: str
+
+    @classmethod
+    def of(cls, key: Key) -> "Group":
+        return cls(key.kind, key.cluster)
+
+    def __str__(self) -> str:
+        return self.kind + ("" if self.cluster == MAIN_CLUSTER else f" ({self.cluster})")
+
+
+class Observation(NamedTuple):
+    """Scenarios and journals store it as `Machine: count`, or `Cluster (seed): spec.paused`."""
+
+    group: Group
+    aspect: str  # COUNT, TERMINATING, DELETED, or the path of a field
+
+    @classmethod
+    def from_stored(cls, name: str) -> "Observation":
+        if not (found := _STORED_NAME.fullmatch(name)):
+            raise BadInput(f"{name!r} is not of the form `KIND: count` or `KIND: FIELD`")
+        return cls(Group(found["kind"], found["cluster"] or MAIN_CLUSTER), found["aspect"])
+
+    @property
+    def status_part(self) -> "Observation | None":
+        """`status.conditions` for anything within that."""
+        path = self.aspect.split(".")
+        return self._replace(aspect=".".join(path[:2])) if path[0] == "status" else None
+
+    def __str__(self) -> str:
+        return f"{self.group}: {self.aspect}"
+
+
+State = dict[Observation, Any]  # a count, or a field's value in each object
+
+
+def stored(state: State) -> Json:
+    return {str(observation): value for observation, value in state.items()}
+
+
 def takes_part(revision: Revision) -> bool:
     """Whether an object belongs to the workload, and not to the harness or the cluster."""
     key = revision.key
     return not (revision.canary or key.is_event or key.is_lease or (key.kind, key.name) in IN_EVERY_NAMESPACE)
 
 
-def is_terminating(revision: Revision) -> bool:
-    return not revision.deleted and "deletionTimestamp" in revision.metadata
-
-
-def is_live(revision: Revision) -> bool:
-    return not revision.deleted and "deletionTimestamp" not in revision.metadata
-
-
 def present(run: ScenarioRun) -> list[Revision]:
     return [each for each in run.history.latest() if not each.deleted and takes_part(each)]
-
-
-def group_of(revision: Revision) -> str:
-    """Generated names differ from run to run, so objects are compared a kind at a time."""
-    return revision.key.kind + ("" if revision.key.cluster == MAIN_CLUSTER else f" ({revision.key.cluster})")
 
 
 def general(run: ScenarioRun, text: str) -> str:
@@ -61,21 +90,21 @@ def general(run: ScenarioRun, text: str) -> str:
 
 
 def observe(run: ScenarioRun) -> State:
-    counts: dict[str, int] = defaultdict(int)
-    values: dict[str, list[Any]] = defaultdict(list)
+    counts: dict[Observation, int] = defaultdict(int)
+    values: dict[Observation, list[Any]] = defaultdict(list)
     for revision in present(run):
-        group, found = group_of(revision), run.redactor.object(revision.object)
+        group, found = Group.of(revision.key), run.redactor.object(revision.object)
         metadata = found["metadata"]
-        counts[f"{group}: {COUNT}"] += 1
-        if "deletionTimestamp" in metadata:
-            counts[f"{group}: {TERMINATING}"] += 1
+        counts[Observation(group, COUNT)] += 1
+        if is_terminating(revision):
+            counts[Observation(group, TERMINATING)] += 1
         found["metadata"] = {name: metadata[name] for name in _COMPARED_METADATA if name in metadata} | {
             "finalizers": sorted(set(metadata.get("finalizers", [])) - {HOLD}),
-            "ownerReferences": sorted(each["kind"] for each in metadata.get("ownerReferences", [])),
+            "ownerReferences": sorted(each.kind for each in owners(revision.object)),
         }
         for path, value in _leaves(found, ()):
             plain = _NODE.sub("<node>", general(run, value)) if isinstance(value, str) else value
-            values[general(run, f"{group}: {'.'.join(path)}")].append(plain)
+            values[Observation(group, general(run, ".".join(path)))].append(plain)
     return {**counts, **{name: sorted(each, key=json.dumps) for name, each in values.items()}}
 
 
@@ -95,25 +124,26 @@ def _leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...]
         yield path, value
 
 
-def status_part(observation: str) -> str | None:
-    """`Cluster: status.conditions` for anything within that."""
-    found = re.match(r"[^:]+: status\.[^.]+", observation)
-    return found[0] if found else None
-
-
 @dataclass(frozen=True)
 class Difference:
-    observation: str
-    expected: Any
+    observation: Observation
+    among: State  # all that was expected at that step
     actual: Any
 
     @property
-    def group(self) -> str:
-        return self.observation.partition(": ")[0]
+    def group(self) -> Group:
+        return self.observation.group
 
     @property
     def aspect(self) -> str:
-        return self.observation.partition(": ")[2]
+        return self.observation.aspect
+
+    @property
+    def expected(self) -> Any:
+        return self.among.get(self.observation)
+
+    def remains_in(self, state: State) -> bool:
+        return bool((self.expected or None) != state.get(self.observation))
 
     def is_surplus(self, aspect: str) -> bool:
         return self.aspect == aspect and (self.actual or 0) > (self.expected or 0)
@@ -131,9 +161,12 @@ class Difference:
 
 @dataclass(frozen=True)
 class Reference:
-    """The expected state after each step. With `masked` as None, only what `states` lists is compared."""
+    """The expected state after each step. With `masked` as None, only what `states` lists is compared.
 
-    states: dict[str, State] = field(default_factory=dict)
+    It holds observations by their stored names, since it travels to the workers as JSON.
+    """
+
+    states: dict[str, Json] = field(default_factory=dict)
     masked: dict[str, list[str]] | None = None
     unreliable: Sequence[str] = ()  # parts of a status that are masked at every step, in one kind or in all
     lateness: float = 0  # how long a state may go on changing after the subject has fallen quiet
@@ -141,7 +174,7 @@ class Reference:
     @classmethod
     def learn(cls, rehearsals: Sequence[Json]) -> "Reference":
         """Whatever fault-free runs disagree on is masked."""
-        runs: list[dict[str, State]] = [each["states"] for each in rehearsals]
+        runs: list[dict[str, Json]] = [each["states"] for each in rehearsals]
         unreliable = sorted({name for each in rehearsals for name in each["unreliable"]})
         masked: dict[str, list[str]] = {}
         steps = [step for step in runs[0] if all(step in run for run in runs)]
@@ -167,17 +200,20 @@ class Reference:
     def excess_losses(self, step: str, losses: State) -> list[Difference]:
         return [each for each in self._compare(step, losses) if each.is_surplus(DELETED)]
 
-    def _is_unreliable(self, observation: str) -> bool:
-        part = status_part(observation) or ""
-        return part in self.unreliable or part.partition(": ")[2] in self.unreliable
+    def _is_unreliable(self, observation: Observation) -> bool:
+        part = observation.status_part
+        return part is not None and (str(part) in self.unreliable or part.aspect in self.unreliable)
 
     def _compare(self, step: str, actual: State) -> list[Difference]:
         if step not in self.states:
             return []
-        expected = self.states[step]
-        names = set(expected) if self.masked is None else {*expected, *actual} - set(self.masked[step])
+        expected = {Observation.from_stored(name): value for name, value in self.states[step].items()}
+        masked = set(self.masked[step] if self.masked else ())
+        compared = expected if self.masked is None else expected | actual
+        found = (Difference(each, expected, actual.get(each)) for each in sorted(compared, key=str))
         return [
-            Difference(name, expected.get(name), actual.get(name))
-            for name in sorted(names)
-            if (expected.get(name) or None) != actual.get(name) and not self._is_unreliable(name)
+            each
+            for each in found
+            if each.remains_in(actual)
+            and not (str(each.observation) in masked or self._is_unreliable(each.observation))
         ]

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lastrites import timeouts
 from lastrites.errors import NotApplicable
-from lastrites.explore import oracles
+from lastrites.explore import healing, oracles
 from lastrites.explore.actors import Deletes, made_by_workload, yet_to_delete
 from lastrites.explore.injectors.base import CutShort
 from lastrites.explore.injectors.choose import injectors_for
@@ -39,13 +39,17 @@ class Trial(StepByStep):
         # Time for the subject's own work, and for two of its retries.
         run.waiter.patience = reference.lateness + 3 + 2 * run.subject.retry_seconds
 
-    def perform(self, workload: Callable[[], object], *, patient: bool = False) -> None:
-        """Raises a Violation if an oracle objects, and NotApplicable if a fault never fired."""
-        waiter = self.run.waiter
-        if patient:
-            waiter.patience = max(PATIENCE * waiter.patience, self.run.subject.timeout_seconds)
-            if self.run.clusters.setup.full:
-                waiter.patience = max(waiter.patience, _SLOWEST_TIMER_OF_A_FULL_CLUSTER)
+    def perform(
+        self, workload: Callable[[], object], *, patient: bool = False, probing: bool = False
+    ) -> None:
+        """Raises a Violation if an oracle objects, and NotApplicable if a fault never fired.
+
+        `probing` goes on after a violation, to learn whether it would have healed.
+        """
+        run, waiter = self.run, self.run.waiter
+        slowest_timer = _SLOWEST_TIMER_OF_A_FULL_CLUSTER if run.clusters.setup.full else 0
+        longest = max(PATIENCE * waiter.patience, run.subject.timeout_seconds, slowest_timer)
+        waiter.patience = longest if patient else waiter.patience
         waiter.while_waiting = lambda: any(each.advance() for each in self._injectors)
         try:
             violation = self._violation(workload)
@@ -55,11 +59,18 @@ class Trial(StepByStep):
             wrong = f", and yet: {violation.summary}" if violation else ""
             raise NotApplicable(f"inconclusive: the fault never fired{wrong}")
         if violation:
-            raise violation
+            run.faults.lift_all()
+            raise healing.probe(run, violation, longest) if probing else violation
+
+    @property
+    def needs(self) -> str:
+        """What a real cluster must be like for these faults to happen, if not any will do."""
+        return "; ".join(each.needs for each in self._injectors if each.needs)
 
     def second_faults(self) -> list[PlannedFault]:
-        """After a run with one fault that ended well: where another could strike in the recovery."""
-        (first,) = self._injectors
+        """After a run with one plain fault that ended well: where another could strike in the recovery."""
+        if len(self._injectors) != 1 or (first := self._injectors[0]).fault.then_delete:
+            return []
         step, until = self._recovered or (self.current, self.run.history.now)
         return second_faults(self.run, first.fault, step, range(first.struck_at or 0, until))
 
@@ -98,7 +109,7 @@ class Trial(StepByStep):
             return oracles.panic(run) or violation
         except WrongState as wrong:
             found = oracles.panic(run) or oracles.refused_again(run)
-            return found or oracles.unfinished(run, wrong.expected, wrong.found)
+            return found or oracles.unfinished(run, wrong)
         except Unsettled as unsettled:
             return oracles.panic(run) or oracles.refused_again(run) or oracles.unsettled(run, str(unsettled))
         except Crashed as crash:
@@ -116,7 +127,7 @@ class Trial(StepByStep):
                 each.delete()
         if in_use and self._delete_users_of(in_use):
             # Others may have gone in an order that the subject does not support.
-            self._judge(END, lambda it: it.is_surplus(TERMINATING) and it.group.split()[0] == in_use.key.kind)
+            self._judge(END, lambda it: it.is_surplus(TERMINATING) and it.group.kind == in_use.key.kind)
         else:
             self._judge(END, lambda it: it.is_leftover)
 
@@ -146,8 +157,8 @@ class Trial(StepByStep):
             return [each for each in found if not any(it.explains(each) for it in injectors)]
 
         def converged() -> bool:
-            quiet = run.history.quiet_seconds >= run.liveness.quiet_seconds
-            return quiet and not any(each.pending for each in injectors) and not differences(run.history.now)
+            is_over = run.liveness.is_quiet() and not any(each.pending for each in injectors)
+            return is_over and not differences(run.history.now)
 
         unsettled, left = None, []
         if not run.waiter.until(converged, timeouts.scaled(run.waiter.patience)):
@@ -158,7 +169,7 @@ class Trial(StepByStep):
             left = differences(run.history.now)
         self._judge_losses(step)
         if left:
-            violation = oracles.unlike_reference(run, step, left, self._reference.states[step])
+            violation = oracles.unlike_reference(run, step, left)
             violation.found += [Fact(str(unsettled).splitlines()[0])] if unsettled else []
             raise oracles.refused_again(run) or violation
         if unsettled:
@@ -166,7 +177,7 @@ class Trial(StepByStep):
 
     def _judge_losses(self, step: str) -> None:
         struck = [each for each in self._injectors if each.fired]
-        if not any(each.deletes_objects for each in struck):
+        if not any(each.fault.deletes_objects for each in struck):
             since = min((each.struck_at or 0 for each in struck), default=0)
             excess = self._reference.excess_losses(step, self.losses.as_state())
             if violation := oracles.harm(self.run, step, excess, self.losses.so_far(), since):

@@ -92,14 +92,11 @@ class Worker:
         plan = Plan.from_json(job["plan"])
         trial = Trial(run, plan, Reference(**job["reference"]), job["deletes"])
         try:
-            trial.perform(call, patient=job["patient"] and not job["slowed"])
+            trial.perform(call, patient=job["patient"] and not job["slowed"], probing=job["probing"])
         except Violation as violation:
-            summary = run.redactor.text(violation.summary).replace(run.id, "<id>")
-            found = {"oracle": violation.oracle, "about": violation.about, "expect": violation.expect}
-            self._reply = {"violation": {**found, "summary": summary}}
+            self._reply = {"violation": violation.as_json(run) | {"needs": trial.needs}}
             raise
-        if len(plan) == 1:
-            self._reply = {"second_faults": [each.as_json() for each in trial.second_faults()]}
+        self._reply = {"second_faults": [each.as_json() for each in trial.second_faults()]}
         return True
 
     def _call_of(self, item: pytest.Function) -> "_Call":

@@ -18,21 +18,32 @@ class StaleReads(Protocol):
 
 @dataclass
 class Rewind:
-    """The lists that fill a cache show an earlier revision. The API server itself serves it."""
+    """A list that accepts any revision gets an earlier one, which the API server itself serves.
+
+    A list with no resourceVersion, and a streaming list, are consistent, so they see the present.
+    """
 
     resource_version: str
     listed: bool = False
-    _watching: bool = False
+    _asked_to_stream: bool = False
+
+    @property
+    def needs(self) -> str:
+        """What a real cluster must be like for this client to see the past."""
+        lagging = "several API servers, of which one lags"
+        if self._asked_to_stream:
+            return f"{lagging} and serves no streaming lists, as by default before 1.32 and in 1.33"
+        return f"{lagging}, on any version of Kubernetes: this client asks for no streaming list"
 
     def redirect(self, verb: str, incoming: web.BaseRequest) -> web.BaseRequest | web.Response:
         query = incoming.query
-        if verb == "watch" and query.get("sendInitialEvents") == "true":
-            refusal = _failure(422, "Invalid", "lastrites serves no streaming list of this resource for now")
-            return web.json_response(refusal, status=422)  # a client then falls back to a plain list
-        self._watching |= verb == "watch"
-        # A later list that asks for the present is how a careful controller checks its cache.
-        fills_a_cache = query.get("resourceVersion") == "0" or not self._watching
-        if verb != "list" or not fills_a_cache or query.get("continue"):
+        self._asked_to_stream |= query.get("sendInitialEvents") == "true"
+        oldest = query.get("resourceVersion", "")
+        if verb != "list" or not oldest.isdecimal() or int(oldest) > int(self.resource_version):
+            return incoming
+        # With a limit and no word on how to match it, a version other than 0 is asked for exactly.
+        match = query.get("resourceVersionMatch", "Exact" if int(oldest) and "limit" in query else "")
+        if match == "Exact" or query.get("continue"):
             return incoming
         self.listed = True
         past = {"resourceVersion": self.resource_version, "resourceVersionMatch": "Exact"}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
+from lastrites.errors import NotApplicable
 from lastrites.history.entries import Note, Revision, Write
 from lastrites.proxy.faults import Target
 from lastrites.proxy.stale_reads import Rewind
@@ -24,7 +25,10 @@ class Restartable(Protocol):
 
 @contextmanager
 def rewound(controller: Restartable, past: Revision) -> Iterator[Rewind]:
-    """Within the block it sees every object of that kind as it was then. After it, its watch catches up."""
+    """Within the block it sees every object of that kind as it was then. After it, its watch catches up.
+
+    A controller whose lists are all consistent cannot be shown the past, and the scenario is skipped.
+    """
     run, cluster = controller.run, past.key.cluster
     recorder, rewind = run.clusters.recorders[cluster], Rewind(past.metadata["resourceVersion"])
     resource = recorder.kind_of(past.key).plural
@@ -48,4 +52,8 @@ def rewound(controller: Restartable, past: Revision) -> Iterator[Rewind]:
     finally:
         del recorder.plane.proxy.stale_reads[controller.name, resource]
         news.lift()
+    if not rewind.listed:
+        raise NotApplicable(
+            f"{controller.name} sent no list of {resource} that an API server may answer with the past"
+        )
     run.history.record(Note(f"the watch of {resource} catches up"))

@@ -1,12 +1,12 @@
 """What a trial asks of every fault."""
 
-import time
 from contextlib import suppress
 
-from lastrites.explore.actors import Deletes
+from lastrites.explore.actors import Deletes, yet_to_delete
 from lastrites.explore.plan import PlannedFault
 from lastrites.explore.state import Difference
 from lastrites.history.entries import Note
+from lastrites.kube.api import tolerating
 from lastrites.scenario.liveness import Unsettled
 from lastrites.scenario.objects import Object
 from lastrites.scenario.run import ScenarioRun
@@ -23,17 +23,22 @@ class CutShort(Exception):
 
 
 class Injector:
-    deletes_objects = False  # then their dependents may rightly go too
-
     def __init__(
         self, run: ScenarioRun, fault: PlannedFault, deletes: Deletes, previous: "Injector | None"
     ) -> None:
         self.run, self.fault, self.deletes, self.previous = run, fault, deletes, previous
         self.struck_at: int | None = None  # the moment from which the subject is recovering
+        self.needs = ""  # of a real cluster, if this fault cannot happen on every one
+        self._has_deleted = False
+
+    @property
+    def has_struck(self) -> bool:
+        return self.struck_at is not None
 
     @property
     def fired(self) -> bool:
-        return self.struck_at is not None
+        """All of it has happened, its deletion too."""
+        return self.has_struck and (self._has_deleted or not self.fault.deletes_early)
 
     @property
     def pending(self) -> bool:
@@ -60,10 +65,17 @@ class Injector:
         self.run.history.record(Note(f"fault: {self.fault}"))
         self.struck_at = self.run.history.now
 
+    def _delete_early(self) -> None:
+        self.run.clusters.catch_up()
+        for each in yet_to_delete(self.run, self.deletes):
+            self._has_deleted = True
+            with tolerating(404):
+                each.delete()
+
     def _has_done_what_it_can(self, since: float) -> bool:
-        waited, window = time.monotonic() - since, self.run.liveness.quiet_seconds
-        quiet = min(waited, self.run.history.quiet_seconds) >= 2 * window
-        return quiet or waited >= _LONGEST_HOLD_IN_QUIET_WINDOWS * window
+        liveness, waited = self.run.liveness, self.run.history.seconds - since
+        window = liveness.quiet_seconds
+        return liveness.is_quiet(2 * window, since=since) or waited >= _LONGEST_HOLD_IN_QUIET_WINDOWS * window
 
     def _let_the_subject_react(self) -> None:
         with suppress(Unsettled):  # a canary may need the very object that the fault is holding

@@ -1,10 +1,8 @@
 """Faults in what the subject's cache knows of one kind."""
 
-import time
-
 from lastrites import timeouts
 from lastrites.explore.actors import controllers
-from lastrites.explore.injectors.base import Injector
+from lastrites.explore.injectors.base import CutShort, Injector
 from lastrites.explore.injectors.requests import InProxy
 from lastrites.explore.moments import moments
 from lastrites.explore.state import END, Difference, State, observe, takes_part
@@ -15,11 +13,10 @@ from lastrites.scenario.rewinding import rewound
 
 
 class StaleWatch(InProxy):
-    action = "hold"
     times = None
 
     def _matches(self, target: Target) -> bool:
-        wanted = ("watch", self.fault.actor, self.fault.place, self.fault.resource)
+        wanted = ("watch", self.fault.actor, self.fault.where, self.fault.resource)
         return (
             isinstance(target, Write)
             and (target.verb, target.actor, target.cluster, target.resource) == wanted
@@ -50,9 +47,8 @@ class MissedEvents(StaleWatch):
         changed = self._spanned and self._before.get(difference.observation) != difference.expected
         return changed and not difference.is_leftover
 
-    def _lift(self, fault: Fault) -> bool:
-        Cluster(self.run, self.fault.place).expire_watch(fault)
-        return True
+    def _lift(self, fault: Fault) -> None:
+        Cluster(self.run, self.fault.where).expire_watch(fault)
 
 
 class RewoundCache(Injector):
@@ -60,12 +56,15 @@ class RewoundCache(Injector):
         run, fault = self.run, self.fault
         if step != fault.step:
             return
-        for past in moments(run.history, fault.place, fault.resource, fault.moment)[fault.nth - 1 :][:1]:
+        for past in moments(run.history, fault.where, fault.resource, fault.moment)[fault.nth - 1 :][:1]:
             self._strike()
             with rewound(controllers(run)[fault.actor], past) as rewind:
                 self._await_reaction()
-            if not rewind.listed:
-                self.struck_at = None
+                if fault.then_delete:
+                    self._delete_early()
+                self.needs = rewind.needs
+            if fault.then_delete:
+                raise CutShort
 
     def explains(self, difference: Difference) -> bool:
         """Acting on an old spec and then on the new one moves counters, such as a Deployment's revision."""
@@ -82,5 +81,5 @@ class RewoundCache(Injector):
             return any(takes_part(each) for key in written for each in run.history.revisions(key)[-1:])
 
         run.waiter.until(has_written, run.liveness.retry_seconds)
-        began = time.monotonic()
+        began = run.history.seconds
         run.waiter.until(lambda: self._has_done_what_it_can(began), timeouts.scaled(timeouts.ASSERTION))

@@ -16,7 +16,7 @@ class _OnObject(Injector):
         fault = self.fault
         for each in present(self.run) if step == fault.step else ():
             named = fault.name in ("", general(self.run, each.key.name))
-            if named and (each.key.cluster, each.key.kind) == (fault.place, fault.resource):
+            if named and (each.key.cluster, each.key.kind) == (fault.where, fault.resource):
                 return self._act_on(handle(self.run, each))
         return None
 
@@ -25,8 +25,6 @@ class _OnObject(Injector):
 
 
 class ForcedRemoval(_OnObject):
-    deletes_objects = True
-
     def _act_on(self, target: Object) -> None:
         # The subject is stalled, so that it never wins the race to finish before the finalizers go.
         pause = self.run.faults.inject(
@@ -64,8 +62,6 @@ class HeldOverRestart(_OnObject):
 
 
 class Recreation(_OnObject):
-    deletes_objects = True
-
     def _act_on(self, target: Object) -> None:
         run, manifest = self.run, self._manifest_of(target)
         others = [each for each in made_by_workload(run) if each.key != target.key]
@@ -88,6 +84,9 @@ class Recreation(_OnObject):
         except Refused as refusal:
             if refusal.code != 409:  # that means that the subject has put it back already
                 raise CutShort from None  # a Job, for one, holds its own UID
+        if self.fault.then_delete:
+            self._delete_early()
+            raise CutShort
         run.liveness.settle(canary=False)
         # The workload cannot go on as before if it has lost objects, or this one was not its to name.
         if not self.fault.name or any(not each.live.holds(run.history.now) for each in others):

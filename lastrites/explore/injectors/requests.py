@@ -1,37 +1,40 @@
 """Faults in one of the subject's requests: a write, or a call to a fake."""
 
-import time
 from dataclasses import replace
 
-from lastrites.explore.actors import controllers, yet_to_delete
+from lastrites.explore.actors import controllers
 from lastrites.explore.injectors.base import CutShort, Injector
 from lastrites.explore.plan import ON_CALLS
 from lastrites.explore.planning import point_of
-from lastrites.history.entries import Call, Note
-from lastrites.kube.api import tolerating
+from lastrites.history.entries import Call, Note, Write
+from lastrites.names import CONTROLLER_MANAGER, is_scenario_namespace
 from lastrites.proxy.faults import Action, Fault, Target
 
 
 class InProxy(Injector):
     """The first fault of a plan is set for its step. A later one waits until the one before has struck."""
 
-    action: Action
+    action: Action = "hold"
     times: int | None = 1
     _set: Fault | None = None
     _held_since: float | None = None
 
     @property
-    def fired(self) -> bool:
+    def has_struck(self) -> bool:
         return bool(self._set and self._set.caught)
 
     @property
     def pending(self) -> bool:
         return bool(self._set and self._set.caught and not self._set.lifted)
 
+    @property
+    def _description(self) -> str:
+        return str(self.fault)
+
     def step_begins(self, step: str) -> None:
         if step == (self.previous or self).fault.step:
             self._set = self.run.faults.inject(
-                str(self.fault),
+                self._description,
                 self.action,
                 self._counts,
                 nth=self.fault.nth,
@@ -44,84 +47,105 @@ class InProxy(Injector):
             self._set.lift()
 
     def advance(self) -> bool:
-        if not (self._set and self.pending):
+        if not (self._set and self.pending and self._has_run_its_course(self._set)):
             return False
-        if self.action == "hold":
-            self._held_since = self._held_since or time.monotonic()
-            if not self._has_done_what_it_can(self._held_since):
-                return False
-            self.run.history.record(Note("lifted the fault"))
-        return self._lift(self._set)
-
-    def _lift(self, fault: Fault) -> bool:
-        fault.lift()
+        if self.fault.deletes_early:
+            self._delete_early()
+        self._lift(self._set)
+        if self.fault.deletes_early:
+            raise CutShort
         return True
 
+    def _has_run_its_course(self, fault: Fault) -> bool:
+        self._held_since = self._held_since or self.run.history.seconds
+        return self._has_done_what_it_can(self._held_since)
+
+    def _lift(self, fault: Fault) -> None:
+        self.run.history.record(Note("lifted the fault"))
+        fault.lift()
+
     def _counts(self, target: Target) -> bool:
-        counts = (self.previous is None or self.previous.fired) and self._matches(target)
-        if counts and not self.fired:
+        counts = (self.previous is None or self.previous.has_struck) and self._matches(target)
+        if counts and not self.has_struck:
             self.struck_at = self.run.history.now
         return counts
 
     def _matches(self, target: Target) -> bool:
         fault = self.fault
         if isinstance(target, Call):
-            return fault.kind in ON_CALLS and (target.server, target.method) == (fault.place, fault.verb)
-        return replace(point_of(target, fault.step), kind=fault.kind, nth=fault.nth) == fault
+            return fault.kind in ON_CALLS and (target.server, target.method) == (fault.where, fault.verb)
+        plain = replace(fault, kind="fail", nth=1, then_delete=False, slow="")
+        return fault.kind not in ON_CALLS and point_of(target, fault.step) == plain
 
     def _kill(self, actor: str) -> None: ...
 
 
-class FailedRequest(InProxy):
+class AlteredAnswer(InProxy):
+    """If a deletion is to follow, the subject hears its answer only after that, or a retry would race it."""
+
     def step_begins(self, step: str) -> None:
-        self.action = "lose-reply" if self.fault.kind == "lose-reply" else "fail"
+        if self.fault.kind in ("fail", "fail-call"):
+            self.action = "hold" if self.fault.deletes_early else "fail"
+        else:
+            self.action = "hold-reply" if self.fault.deletes_early else "lose-reply"
         super().step_begins(step)
 
+    def _has_run_its_course(self, fault: Fault) -> bool:
+        return fault.fired.holds(self.run.history.now)
 
-class SlowCall(InProxy):
-    action = "hold"
+    def _lift(self, fault: Fault) -> None:
+        if failing := self.fault.then_delete:
+            self.run.history.record(Note("the held request is answered with a failure"))
+        fault.lift(failing=failing)
 
 
 class Crash(InProxy):
-    action = "crash"
+    action: Action = "crash"
     _killed = False
 
     def _kill(self, actor: str) -> None:
         controllers(self.run)[actor].kill()
         self._killed = True
 
-    def _lift(self, fault: Fault) -> bool:
+    def _has_run_its_course(self, fault: Fault) -> bool:
+        return self._killed
+
+    def _lift(self, fault: Fault) -> None:
         run, crashed = self.run, controllers(self.run)[self.fault.actor]
-        if not self._killed:
-            return False  # its last write is still on the way
+        fault.lift(failing=self.action == "hold")
         # Everything else first does what it can, or what the subject comes back to would be a race.
-        window = run.liveness.quiet_seconds
-        run.waiter.until(lambda: run.history.quiet_seconds >= window, run.liveness.retry_seconds)
+        run.liveness.await_quiet()
         crashed.stop()
         crashed.start()
-        return super()._lift(fault)
 
 
-class EarlyDeletion(InProxy):
-    """The subject hears the answer to its write only when the deletion has been made."""
+class CrashBefore(Crash):
+    """The write is held while its writer is killed, and never reaches the API server."""
 
-    action = "hold-reply"
-    deletes_objects = True
-    _deleted = False
+    action = "hold"
+
+    def _has_run_its_course(self, fault: Fault) -> bool:
+        self._kill(self.fault.actor)
+        return True
+
+
+class Slowdown(InProxy):
+    """From the fault before it on, one party waits until the others have done what they can."""
+
+    times = None
 
     @property
-    def fired(self) -> bool:
-        return self._deleted
+    def _description(self) -> str:
+        return f"after it, hold {self.fault.slow}"
 
-    def _lift(self, fault: Fault) -> bool:
-        run = self.run
-        if not fault.fired.holds(run.history.now):
-            return False  # the write is still on the way
-        run.clusters.catch_up()
-        early = yet_to_delete(run, self.deletes)
-        for each in early:
-            with tolerating(404):
-                each.delete()
-        self._deleted, self.struck_at = bool(early), run.history.now
-        fault.lift()
-        raise CutShort
+    def _matches(self, target: Target) -> bool:
+        if not isinstance(target, Write):
+            return False
+        party = [CONTROLLER_MANAGER] if self.fault.slow == "kubernetes" else controllers(self.run)
+        if self.fault.slow == "watches":
+            return target.verb == "watch" and target.actor in party
+        # A subject that restarts must still be able to take its lease and make its certificates.
+        is_work = not target.key.is_lease and (
+            not target.namespace or is_scenario_namespace(target.namespace)
+        )
+        return target.verb != "watch" and target.actor in party and is_work
