@@ -74,9 +74,11 @@ def test_claim_goes_with_a_statefulset_deleted_early(
     seen=["1.29.4", "1.34.3", "1.37.3"],
     only=RACED,
     disputed="upstream knows that a restarted controller may read the past, and tracks that in issue 59848",
-    symptom="After the controller manager restarts, a StatefulSet with `whenScaled: Delete` that was scaled "
-    "down and up again loses its last Pod, and that Pod's data.",
-    workaround="Use `whenScaled: Retain`, and delete the claims by hand.",
+    symptom="The controller manager restarts and lists from an API server that lags, with streaming lists "
+    "off on either side. A StatefulSet with `whenScaled: Delete` that was scaled down and up again then "
+    "loses its last Pod, and that Pod's data.",
+    workaround="Use `whenScaled: Retain`, and delete the claims by hand. Or leave streaming lists on, as "
+    "they are by default from 1.34.",
 )
 @with_control
 @pytest.mark.full_cluster

@@ -1,4 +1,4 @@
-"""The operator finds a RayCluster's Pods by its name, in a cache that may lag. The explorer found these."""
+"""The operator finds a RayCluster's Pods by its name, in a cache that may be filled from the past."""
 
 import pytest
 
@@ -8,7 +8,6 @@ from suites.kuberay.rays import UPSTREAM, RayCluster, Rays
 
 pytestmark = pytest.mark.extended
 
-# No report was found, so each bug links to its code.
 SOURCE = f"{UPSTREAM}/blob/v1.5.0/ray-operator/controllers/ray/raycluster_controller.go"
 
 
@@ -18,10 +17,10 @@ def _delete(cluster: RayCluster) -> None:
 
 
 @known_bug(
-    f"{SOURCE}#L218",
+    f"{SOURCE}#L218",  # no report was found
     seen=["1.5.0", "1.7.0"],
-    symptom="After the operator restarts, the Pods of a RayCluster that was deleted and created again are "
-    "deleted and replaced.",
+    symptom="The operator restarts and lists from an API server that lags, with streaming lists off on "
+    "either side. The Pods of a RayCluster that was deleted and created again are then deleted and replaced.",
     workaround="Give the new RayCluster another name.",
 )
 def test_recreated_cluster_keeps_its_pods_when_the_operator_sees_the_past(
@@ -47,11 +46,12 @@ def test_recreated_cluster_keeps_its_pods_when_the_operator_sees_the_past(
 
 
 @known_bug(
-    f"{SOURCE}#L646",
+    f"{UPSTREAM}/issues/3013",
     seen=["1.5.0", "1.7.0"],
-    symptom="After the operator restarts, a RayCluster has two head Pods, and every reconcile fails with "
-    "`2 head pods found`.",
-    workaround="Delete the newer head Pod.",
+    symptom="The operator restarts and lists from an API server that lags, with streaming lists off on "
+    "either side. A RayCluster then has two head Pods, and every reconcile fails with `2 head pods found`.",
+    workaround="Delete the newer head Pod. To prevent it, set ENABLE_DETERMINISTIC_HEAD_POD_NAME=true in the "
+    "operator's environment.",
 )
 def test_cluster_has_one_head_after_the_operator_sees_the_past(kuberay: Operator, step: Steps) -> None:
     """If a cache that lags makes the operator create a second head Pod, one of the two must go."""
