@@ -2,15 +2,15 @@
 
 import json
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lastrites.deploy.exports import as_new
 from lastrites.errors import BadInput, LastritesError
-from lastrites.host import conda, progress
+from lastrites.host import progress
 from lastrites.host.commands import ask
+from lastrites.kube import kubectl
 from lastrites.kube.kinds import CRD, Json, dig
 from lastrites.kube.manifests import Manifest, parse_manifests, read_manifests
 from lastrites.text import printable
@@ -112,9 +112,9 @@ def kustomized_by_file(folder: Path) -> dict[Path, list[Manifest]]:
 
 
 def _kustomized(folder: Path, shown_as: Path) -> list[Manifest]:
-    kubectl = shutil.which("kubectl") or conda.install("kubernetes-client").program("kubectl")
+    program = kubectl.program()
     try:
-        built = ask(kubectl, "kustomize", str(folder), seconds=_KUSTOMIZE_SECONDS)
+        built = ask(program, "kustomize", str(folder), seconds=_KUSTOMIZE_SECONDS)
     except LastritesError as error:
         said = str(error).partition("\n")[2].strip() or error
         raise BadInput(f"kustomize cannot build {shown_as}: {said}") from None
