@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from lastrites.errors import BadInput
 from lastrites.history.conditions import Condition
+from lastrites.kube.api import Api
 from lastrites.kube.kinds import Json, Kind
 from lastrites.names import MAIN_CLUSTER
 from lastrites.versions import as_release
@@ -118,6 +119,9 @@ class Build:
     samples: Sequence[Json] = ()  # the sample last, after the objects that it refers to
     changed_sample: Sequence[Json] = ()  # likewise, with a second spec
     unready_sample: Sequence[Json] = ()  # likewise, with a spec that can never become ready
+    hooks: Sequence[Json] = ()  # a chart's, which are not among the manifests
+    # For a chart: its manifests, hooks and programs again, rendered for this cluster's version and APIs.
+    for_cluster: "Callable[[Api], Build] | None" = None
     previous: "Build | None" = None  # the release before
     outside: Outside = field(default_factory=Outside)
 

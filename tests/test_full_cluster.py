@@ -183,6 +183,16 @@ def test_each_step_can_fail_and_recovers_when_released(full):
     eventually(volume.gone)
 
 
+def test_a_pod_that_is_deleted_before_it_starts_ends_as_failed(full):
+    start = Kubelet(full).hold("start")
+    _, pod = full.create_all(
+        [CLAIM, USER | {"metadata": USER["metadata"] | {"finalizers": ["example.com/hold"]}}]
+    )
+    eventually(start.fired)
+    pod.delete()
+    eventually(pod.has("status", "phase", value="Failed"))
+
+
 def test_a_job_whose_finish_is_held_and_then_failed_fails(full):
     finish = Kubelet(full).hold("finish")
     job = full.create(WORK)

@@ -1,18 +1,23 @@
 """The one launcher: a subject's manifests in its clusters, and its programs running against them."""
 
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from http import HTTPStatus
 
 from lastrites import timeouts
 from lastrites.deploy.controller import Controller
-from lastrites.deploy.manifests import InstalledManifests
-from lastrites.deploy.pod.program import PodProgram
-from lastrites.deploy.program import LocalProgram
+from lastrites.deploy.release import Release
+from lastrites.errors import LastritesError, NotApplicable
+from lastrites.history.entries import Note, Write
 from lastrites.host import cache
 from lastrites.host.ports import free_port, on_free_port
 from lastrites.host.process import Crashed
+from lastrites.kube.kinds import API_SERVICE, WEBHOOK_CONFIGURATIONS
 from lastrites.names import MAIN_CLUSTER
 from lastrites.scenario.run import ScenarioRun
+from lastrites.subject import Build
+
+_Additions = tuple[Mapping[str, str], Collection[int], Sequence[str]]
 
 
 class Installation:
@@ -22,9 +27,7 @@ class Installation:
     def of(run: ScenarioRun) -> "Installation":
         """The subject's, made if need be, and from now on this scenario's. Nothing runs until `start`."""
         installation = run.clusters.environment.kept_for_subject(lambda: closing(Installation(run)))
-        installation.run = run
-        for program in installation._programs:
-            program.run = installation.controllers[program.program.name].run = run
+        installation._join(run)
         return installation
 
     def __init__(self, run: ScenarioRun) -> None:
@@ -33,28 +36,12 @@ class Installation:
             cluster: environment.plane(cluster) for cluster in environment.clusters_of(run.subject)
         }
         self.run, self.started = run, False
-        self._programs = [
-            (PodProgram if each.deployment else LocalProgram)(each, run, self.planes)
-            for each in run.build.programs
-            if each.cluster in self.planes
-        ]
-        self._pods = [each for each in self._programs if isinstance(each, PodProgram)]
-        self.controllers = {
-            each.program.name: Controller(each.program.name, run, each) for each in self._programs
-        }
+        self.controllers: dict[str, Controller] = {}  # new ones after each `install` and `upgrade`
+        self._releases: list[Release] = []  # all that have something in the clusters, the current one last
+        self._is_as_shipped = False  # the subject's own build, freshly installed
+        self._additions: _Additions = ({}, (), ())
+        self._outcomes: dict[Hashable, LastritesError | None] = {}
         self._running = ExitStack()
-        with ExitStack() as installed:
-            self._manifests = {
-                cluster: installed.enter_context(
-                    closing(InstalledManifests(plane, run.build.manifests, self._programs))
-                )
-                for cluster, plane in self.planes.items()
-            }
-            for each in self._manifests.values():
-                each.install(run.redactor)
-            self._installed = installed.pop_all()
-        if run.subject.builtin_controllers != "none":
-            self.planes[MAIN_CLUSTER].start_builtin_controllers()
 
     def controller(self, name: str) -> Controller:
         """For an `installed` subject, one that cannot be stopped or read."""
@@ -67,56 +54,143 @@ class Installation:
         flags: Sequence[str] = (),
     ) -> None:
         """Return once each program is ready. The arguments are the running scenario's additions to each."""
-        run = self.run
         for cluster in self.planes:
-            run.clusters.recorder(cluster)
-        run.remarks.warnings += self._manifests[MAIN_CLUSTER].left_out
-        run.remarks.warnings += [limit for each in self._pods for limit in each.limits]
-        run.lifetime.callback(self._leave)
-        for program in self._programs:
-            program.more_env, program.more_ports, program.more_flags = env or {}, open_ports, flags
-        if self.started:
-            self.start_controllers()
-        else:
-            on_free_port(lambda port: self._start_afresh(run))
+            self.run.clusters.recorder(cluster)
+        self.run.lifetime.callback(self._leave)
+        self._additions = env or {}, open_ports, flags
+        kinds = [each["kind"] for each in self.run.build.samples[-1:]]
+        self._once(repr((self._additions, kinds, self._is_as_shipped)), self._start)
 
     def start_controllers(self) -> None:
-        # One may be the maker of a Secret that another mounts.
-        waiting = {each.program.name for each in self._pods if each.missing}
-        for name in sorted(self.controllers, key=waiting.__contains__):
-            self.controllers[name].launch()
+        self._launch(self.controllers)
         for controller in self.controllers.values():
             controller.await_ready()
 
+    def uninstall(self, *, crds: bool) -> None:
+        """As `helm uninstall` or `kubectl delete -f`, with the controllers gone before anything else is.
+
+        It does not wait for the CRDs to go. Its namespaces stay. The next scenario finds it installed again.
+        """
+        self.run.needs_own_subject(f"uninstall {self._subject.name}")
+        release, self._is_as_shipped = self._release, False
+        release.hooks.run("pre-delete")
+        self._stop_in_mid_scenario()
+        release.manifests.uninstall()
+        if crds:
+            release.manifests.delete_crds()
+        self.run.history.act(Note(f"uninstalled {self._subject.name}" + " with its CRDs" * crds))
+        release.hooks.run("post-delete")
+
+    def install(self, build: Build | None = None) -> None:
+        """Afresh, instead of what is there, and started. By default the subject's own build."""
+        self.run.needs_own_subject(f"install {self._subject.name}")
+        self._stop_in_mid_scenario()
+        self._install(build or self.run.build)
+        self.run.history.act(Note(f"installed {self._subject.name}"))
+        self.start(*self._additions)
+
+    def upgrade(self) -> None:
+        """To the subject's own build, over what is installed, as `helm upgrade` does. It is started."""
+        self.run.needs_own_subject(f"upgrade {self._subject.name}")
+        self._stop_in_mid_scenario()
+        self._is_as_shipped = False
+        self._release.make_way_for(self.run.build)
+        self._add(Release(self.run.build, self.run, self.planes, "upgrade"))
+        self.run.history.act(Note(f"upgraded {self._subject.name}"))
+        self.start(*self._additions)
+
     def close(self) -> None:
-        with self._installed:
+        with ExitStack() as removing:
+            while self._releases:
+                removing.callback(self._releases.pop().close)
             self._stop()
 
-    def _start_afresh(self, run: ScenarioRun) -> None:
+    @property
+    def _release(self) -> Release:
+        return self._releases[-1]
+
+    def _join(self, run: ScenarioRun) -> None:
+        is_new, self.run = run is not self.run or not self._releases, run
+        if is_new and not self._is_as_shipped:
+            self._additions = {}, (), ()
+            self._once("install", lambda: self._install(run.build))
+        self._release.join(run)
+        for controller in self.controllers.values():
+            controller.run = run
+
+    def _once(self, attempt: Hashable, action: Callable[[], None]) -> None:
+        """What has never worked, and failed with no fault of a scenario's, is not waited for again."""
+        if failure := self._outcomes.get(attempt):
+            raise failure
+        try:
+            action()
+        except LastritesError as error:
+            if not (self.run.faults.injected or isinstance(error, (Crashed, NotApplicable))):
+                self._outcomes.setdefault(attempt, error)
+            raise
+        self._outcomes[attempt] = None
+
+    def _install(self, build: Build) -> None:
+        self._is_as_shipped = False
+        self.close()
+        self._add(Release(build, self.run, self.planes, "install"))
+        self._is_as_shipped = build is self.run.build
+
+    def _add(self, release: Release) -> None:
+        self._releases.append(release)
+        names = (each.program.name for each in release.programs)
+        self.controllers = {
+            name: Controller(name, self.run, each) for name, each in zip(names, release.programs, strict=True)
+        }
+        release.install()
+        if self._subject.builtin_controllers != "none":
+            self.planes[MAIN_CLUSTER].start_builtin_controllers()
+
+    def _start(self) -> None:
+        release, run = self._release, self.run
+        for warning in (
+            *release.manifests.left_out,
+            *(limit for each in release.pods for limit in each.limits),
+        ):
+            run.remarks.warn(warning)
+        for program in release.programs:
+            program.more_env, program.more_ports, program.more_flags = self._additions
+        services = release.manifests.routes.services
+        services.forget_calls()
+        run.waiter.health_checks.append(services.check)
+        if self.started:
+            self.start_controllers()
+        else:
+            on_free_port(lambda port: self._start_afresh())
+
+    def _start_afresh(self) -> None:
+        release, run = self._release, self.run
         self._stop()  # an attempt that lost its port
-        if any(not each.is_isolated for each in self._pods):
+        if any(not each.is_isolated for each in release.pods):
             self._running.enter_context(
                 cache.locked(f"ports/{self._subject.name}", f"running {self._subject.name}")
             )
         if run.clusters.setup.full:
             # On a starved machine, the rush of so many controllers' start can cost an operator its Lease.
             self.planes[MAIN_CLUSTER].await_builtin_controllers()
-        for program in self._programs:
+        for program in release.programs:
             program.port = free_port()
-        manifests = self._manifests[MAIN_CLUSTER]
-        self._running.callback(manifests.withdraw_webhooks)
-        manifests.register_webhooks()  # first, as a program may put its own certificate into them
+            self._running.callback(program.release)
+        self._running.callback(release.manifests.withdraw_webhooks)
+        release.manifests.register_webhooks()  # first, as a program may put its own certificate into them
         try:
+            if release.awaits_hooks:
+                self._run_last_hooks()
             self.start_controllers()
         except Crashed as crash:
             remedy = (
                 "\nA controller must keep running: check its command, and the arguments that it is given."
             )
             raise Crashed(f"{crash}{remedy}") from None
-        manifests.await_webhooks(run.waiter.check)
-        if len(self._programs) > 1 and run.build.samples:
+        release.manifests.await_webhooks(run.waiter.check)
+        if len(release.programs) > 1 and run.build.samples:
             timeouts.poll(
-                lambda: any(each.watches_the_sample for each in self._programs),
+                lambda: any(each.watches_the_sample for each in release.programs),
                 timeouts.CONTROLLER_START,
                 lambda: (
                     f"none of {', '.join(self.controllers)} watches the kind {run.build.samples[-1]['kind']}"
@@ -124,18 +198,56 @@ class Installation:
             )
         self.started = True
 
+    def _run_last_hooks(self) -> None:
+        """They run beside the controllers, which then start again for the scenario."""
+        release = self._release
+        early = {each.program.name for each in release.pods if not each.missing}
+        with release.apart_from_the_scenario():
+            self._launch(early)
+            try:
+                release.hooks.run(f"post-{release.action}")
+            except LastritesError:  # a Job is tried again, and this one may need the controllers
+                for name in early:
+                    with suppress(LastritesError):
+                        self.controllers[name].await_ready()
+                self.run.waiter.check()
+                release.hooks.run(f"post-{release.action}")
+            release.manifests.keep_changes_to_webhooks()
+            for name in early:
+                self.controllers[name].stop()
+        release.awaits_hooks = False
+
+    def _launch(self, names: Collection[str]) -> None:
+        # One may be the maker of a Secret that another mounts.
+        waiting = {each.program.name for each in self._release.pods if each.missing}
+        for name in sorted(names, key=waiting.__contains__):
+            self.controllers[name].launch()
+
+    def _stop_in_mid_scenario(self) -> None:
+        for controller in self.controllers.values():
+            if controller.running:
+                controller.stop()
+        self._stop()
+
     def _stop(self) -> None:
         self.started = False
         for controller in self.controllers.values():
             controller.kill()
-        for pod in self._pods:
-            pod.release()
         self._running.close()
 
     def _leave(self) -> None:
         """Called before the scenario's clean-up, every write of which a dead webhook would refuse."""
         dead = any(not each.running for each in self.controllers.values())
-        if not (self._subject.keeps_running and self.started) or (
-            dead and self._manifests[MAIN_CLUSTER].webhooks
+        if not (self._subject.keeps_running and self.started and self._is_as_shipped) or (
+            dead and self._release.manifests.webhooks
         ):
             self._stop()
+            self._withdraw_what_it_registered()
+
+    def _withdraw_what_it_registered(self) -> None:
+        kinds = {each.plural: each for each in (*WEBHOOK_CONFIGURATIONS, API_SERVICE)}
+        for each in self.run.history.entries:
+            is_made = isinstance(each, Write) and each.resource in kinds and each.code == HTTPStatus.CREATED
+            if isinstance(each, Write) and is_made and each.actor in self.controllers:
+                with suppress(LastritesError):  # the clean-up tries again, and says what is in the way
+                    self.planes[each.cluster].uninstall(kinds[each.resource].manifest(each.name))

@@ -1,23 +1,26 @@
 """A subject's manifests in one cluster. Its webhooks are there only while its programs run."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+from lastrites import timeouts
 from lastrites.deploy import certificates, webhooks
 from lastrites.deploy.pod.program import PodProgram
-from lastrites.deploy.pod.spec import CONTROLLER_KINDS
+from lastrites.deploy.pod.spec import CONTROLLER_KINDS, TASK_KINDS
 from lastrites.deploy.program import LocalProgram
-from lastrites.deploy.routes import Routes, clients_in
-from lastrites.environment.control_plane import ControlPlane
+from lastrites.deploy.routes import Routes
+from lastrites.deploy.services import clients_in
+from lastrites.environment.control_plane import ControlPlane, stored_kind
 from lastrites.errors import LastritesError
 from lastrites.history.redaction import Redactor
 from lastrites.kube.api import tolerating
-from lastrites.kube.kinds import CRD, NAMESPACE, Json, name_and_namespace
+from lastrites.kube.kinds import CRD, NAMESPACE, WEBHOOK_CONFIGURATIONS, Json, dig, name_and_namespace
 from lastrites.kube.manifests import Manifest, blaming
 
-_WORKLOADS = ("Pod", "Job", "CronJob", "ReplicaSet")
+_NOT_RUN = (*TASK_KINDS, "CronJob", "ReplicaSet")
+_CONFIGURATIONS = [each.name for each in WEBHOOK_CONFIGURATIONS]
 
 
 class InstalledManifests:
@@ -26,67 +29,108 @@ class InstalledManifests:
     ) -> None:
         self._plane, self._manifests = plane, manifests
         self._pods = [each.pod for each in programs if isinstance(each, PodProgram)]
-        self._routes = Routes(plane, manifests, programs)
+        self._crds = {each["metadata"]["name"]: each for each in manifests if each["kind"] == CRD.name}
+        self._namespaces: set[str] = set()
         self._installed: list[Json] = []
+        self._registered: dict[tuple[str, str, str], Json] = {}  # each of `webhooks` as it is installed
+        self.routes = Routes(plane, manifests, programs)
         self.webhooks: list[Json] = []  # admission webhooks and APIServices
         self.left_out: list[str] = []
 
-    def install(self, redactor: Redactor) -> None:
-        self._install_crds()
-        plain = list(self._sorted_out())
-        for each in self.webhooks:
-            self._routes.routed(each)  # so that the routes know their Services
-        made = [*certificates.secrets(self._manifests, self._plane.authority), *self._routes.services()]
-        objects = {(each["kind"], *name_and_namespace(each)): each for each in (*plain, *made)}
-        for each in objects.values():
+    def install_crds(self) -> None:
+        self._install_namespaces({each.namespace for each in self._pods})
+        routed = {name: self.routes.routed(each) for name, each in self._crds.items()}
+        for name, crd in self._crds.items():
+            if not self._plane.has_installed(routed[name]):
+                self._make_way_for(crd)
+                if isinstance(crd, Manifest):
+                    with blaming(crd), tolerating(409):
+                        self._plane.api.create(routed[name], dryRun="All", fieldValidation="Strict")
+        self._plane.install_crds(list(routed.values()))
+
+    def install_the_rest(self, redactor: Redactor) -> None:
+        plain, api = list(self._sorted_out()), self._plane.api
+        self._registered = {_identity(each): self.routes.routed(each) for each in self.webhooks}
+        made = [*certificates.secrets(self._manifests, self._plane.authority), *self.routes.service_objects()]
+        objects = list({_identity(each): each for each in (*plain, *made)}.values())
+        for each in objects:
             redactor.learn(each)
-        self._install_namespaces(list(objects.values()))
-        self._installed = [each for each in objects.values() if each["kind"] != NAMESPACE.name]
+        self._install_namespaces(
+            {each["metadata"]["name"] for each in objects if each["kind"] == NAMESPACE.name}
+            | {name_and_namespace(each)[1] for each in objects if api.kind_of(each).namespaced}
+        )
+        self._installed = [each for each in objects if each["kind"] != NAMESPACE.name]
         self._each(self._install, self._installed)
 
     def register_webhooks(self) -> None:
-        self._each(lambda each: self._install(each, self._routes.routed(each)), self.webhooks)
+        self._each(lambda each: self._install(each, self._registered[_identity(each)]), self.webhooks)
+
+    def keep_changes_to_webhooks(self) -> None:
+        """Such as the certificate that a hook has put in, for each time that they are registered."""
+        for key, each in self._registered.items():
+            live = self._plane.api.get(self._plane.api.kind_of(each), each["metadata"]["name"]) or {}
+            self._registered[key] = each | {
+                field: live[field] for field in ("webhooks", "spec") if field in live
+            }
 
     def await_webhooks(self, check: Callable[[], None]) -> None:
-        crds = [each for each in self._manifests if each["kind"] == CRD.name and clients_in(each)]
-        webhooks.await_reached(self._plane, [*crds, *self.webhooks], self._routes.addresses, check)
+        converted = [each for each in self._crds.values() if clients_in(each)]
+        webhooks.await_reached(self._plane, [*converted, *self.webhooks], self.routes.connect, check)
 
     def withdraw_webhooks(self) -> None:
         self._each(self._uninstall, self.webhooks)
 
+    def delete_crds(self) -> None:
+        """It does not wait: each stays for as long as any of its objects does."""
+        for name, crd in self._crds.items():
+            if not _is_kept(crd):
+                self._plane.uninstall(crd)
+                self._plane.crds.pop(name, None)
+
+    def uninstall(self, successor: Sequence[Json] = ()) -> None:
+        """As Helm does: all but what is marked to be kept, and what the next release has too."""
+        staying = {_identity(each) for each in (*successor, *filter(_is_kept, self._installed))}
+        self._each(self._uninstall, [each for each in self._installed if _identity(each) not in staying])
+
     def close(self) -> None:
         """CRDs and namespaces are slow to go, so they stay until the run ends."""
-        self._routes.close()
+        self.routes.close()
         self._each(self._uninstall, self._installed)
 
-    def _install_crds(self) -> None:
-        crds = {each["metadata"]["name"]: each for each in self._manifests if each["kind"] == CRD.name}
-        routed = {name: self._routes.routed(each) for name, each in crds.items()}
-        for name, crd in crds.items():
-            if isinstance(crd, Manifest) and not self._plane.has_installed(routed[name]):
-                with blaming(crd), tolerating(409):
-                    self._plane.api.create(routed[name], dryRun="All", fieldValidation="Strict")
-        self._plane.install_crds(list(routed.values()))
+    def _make_way_for(self, crd: Json) -> None:
+        """Going back to an older release, it may lack the version in which its predecessor stored objects."""
+        api, name = self._plane.api, crd["metadata"]["name"]
+        if not (old := api.get(CRD, name)):
+            return
+        versions = {each.get("name") for each in dig(crd, "spec", "versions") or []}
+        is_newer = name in self._plane.crds and not versions.issuperset(old["status"]["storedVersions"])
+        if "deletionTimestamp" in old["metadata"] or (is_newer and not api.items(stored_kind(old))):
+            self._plane.uninstall(crd)
+            timeouts.poll(
+                lambda: not api.get(CRD, name),
+                timeouts.CLEAN_UP,
+                lambda: f"the CRD {name} is still being deleted, so it cannot be installed again",
+            )
 
     def _sorted_out(self) -> Iterator[Json]:
         """The objects that are simply installed."""
         running = {(pod.kind, pod.workload) for pod in self._pods}
         for each in self._manifests:
-            kind, name = each["kind"], each["metadata"].get("name")
+            kind, name, clients = each["kind"], each["metadata"].get("name"), clients_in(each)
             if kind == CRD.name or certificates.is_for_cert_manager(each):
                 continue
             if not self._is_served(each):
                 self.left_out.append(f"left out the {kind} {name}: the cluster has no such kind")
-            elif kind in _WORKLOADS:
+            elif kind in _NOT_RUN:
                 self.left_out.append(f"left out the {kind} {name}: it is no controller")
             elif kind in CONTROLLER_KINDS:
                 if (kind, name) not in running:
                     self.left_out.append(f"left out the {kind} {name}: it has no command")
                 yield _without_pods(each)  # an operator may look up its own
-            elif clients := clients_in(each):
-                if nowhere := [client for client in clients if self._routes.leads_nowhere(client)]:
+            elif clients or kind in _CONFIGURATIONS:  # the operator may fill in an empty one
+                if nowhere := [client for client in clients if self.routes.leads_nowhere(client)]:
                     self.left_out.append(f"left out what the {kind} {name} sends to a server that is not run")
-                self.webhooks += [each] if len(nowhere) < len(clients) else []
+                self.webhooks += [] if nowhere and nowhere == clients else [each]
             else:
                 yield each
 
@@ -95,12 +139,12 @@ class InstalledManifests:
             return bool(self._plane.api.kind_of(manifest))
         return False
 
-    def _install_namespaces(self, objects: Sequence[Json]) -> None:
-        given = {each["metadata"]["name"]: each for each in objects if each["kind"] == NAMESPACE.name}
-        used = {name_and_namespace(each)[1] for each in objects if self._plane.api.kind_of(each).namespaced}
-        for name in given.keys() | used:
+    def _install_namespaces(self, names: Collection[str]) -> None:
+        given = {each["metadata"]["name"]: each for each in self._manifests if each["kind"] == NAMESPACE.name}
+        for name in set(names) - self._namespaces:
             if name in given or not self._plane.api.get(NAMESPACE, name):
                 self._install(given.get(name) or NAMESPACE.manifest(name))
+            self._namespaces.add(name)
 
     def _install(self, written: Json, changed: Json | None = None) -> None:
         with blaming(written):
@@ -115,10 +159,18 @@ class InstalledManifests:
             list(pool.map(action, manifests))
 
 
+def _identity(manifest: Json) -> tuple[str, str, str]:
+    return manifest["kind"], *name_and_namespace(manifest)
+
+
+def _is_kept(manifest: Json) -> bool:
+    return bool(dig(manifest, "metadata", "annotations", "helm.sh/resource-policy") == "keep")
+
+
 def _without_pods(workload: Json) -> Json:
     workload = copy.deepcopy(workload)
-    if workload["kind"] == "DaemonSet":
-        workload["spec"]["template"]["spec"]["nodeSelector"] = {"lastrites.example/no-such-node": "true"}
-    else:
+    if workload["kind"] != "DaemonSet":
         workload["spec"]["replicas"] = 0
+    elif pod := dig(workload, "spec", "template", "spec"):
+        pod["nodeSelector"] = {"lastrites.example/no-such-node": "true"}
     return workload

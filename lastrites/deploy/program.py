@@ -13,7 +13,7 @@ from lastrites.host.ports import free_port
 from lastrites.host.process import Process
 from lastrites.proxy.egress import is_loopback
 from lastrites.scenario.run import ScenarioRun
-from lastrites.subject import Program
+from lastrites.subject import Build, Program
 
 _PLACEHOLDER = re.compile(r"\{(kubeconfig(?::[\w-]+)?|namespace|port|tmp|certificates)\}")
 _LOOPBACK = "127.0.0.1,localhost,kubernetes.default.svc"
@@ -23,7 +23,9 @@ _LEADS_TO_A_CLUSTER = re.compile(r"KUBECONFIG$|KUBERNETES_(SERVICE|MASTER|PORT)"
 class LocalProgram:
     """`planes` are the subject's clusters that this run has, by name."""
 
-    def __init__(self, program: Program, run: ScenarioRun, planes: Mapping[str, ControlPlane]) -> None:
+    def __init__(
+        self, program: Program, build: Build, run: ScenarioRun, planes: Mapping[str, ControlPlane]
+    ) -> None:
         self.program, self.plane, self._planes = program, planes[program.cluster], planes
         self.run = run  # the latest scenario's, as it may outlast one
         self.more_env: Mapping[str, str] = {}
@@ -31,7 +33,7 @@ class LocalProgram:
         self.more_flags: Sequence[str] = ()
         self.port = free_port()
         self.user = ""  # whose permissions it has; with none, an administrator's
-        self._build, self._workspace = run.build, run.clusters.environment.workspace
+        self._build, self._workspace = build, run.clusters.environment.workspace
         self._tmp, self._certificates = self._workspace.folder("tmp"), self._workspace.folder("certificates")
         self._lent: set[Path] = set()  # the files and folders that its placeholders name
         self.plane.authority.issue(self._certificates, self.plane.webhook_host)
@@ -54,6 +56,13 @@ class LocalProgram:
         if isinstance(ready, Set):
             return ready <= self.plane.proxy.watched_by(self.program.name)
         return self._has_logged.is_set() if isinstance(ready, str) else ready()
+
+    def metrics(self) -> str:
+        """Only a network of its own shows which server is its."""
+        return ""
+
+    def release(self) -> None:
+        """Give up what it had for its last start."""
 
     @property
     def watches_the_sample(self) -> bool:

@@ -1,54 +1,47 @@
-"""Leads the API server's calls (admission, conversion, aggregated APIs) to the subject's local programs."""
+"""Leads the API server's calls (admission, conversion, aggregated APIs) to the subject's programs."""
 
 import copy
 import socket
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from lastrites.deploy.certificates import wants_our_authority
+from lastrites.deploy.detours import Detours
 from lastrites.deploy.pod.program import PodProgram
 from lastrites.deploy.program import LocalProgram
+from lastrites.deploy.services import Services, clients_in, endpoints
 from lastrites.environment.control_plane import Capability, ControlPlane
+from lastrites.environment.embedded.control_plane import EmbeddedControlPlane
 from lastrites.errors import BadInput
-from lastrites.host.relay import Relays
-from lastrites.kube.kinds import API_SERVICE, ENDPOINTS, SERVICE, Json, dig, name_and_namespace
+from lastrites.kube.kinds import Json, name_and_namespace
 from lastrites.names import OWNER_LABEL
-
-# Never dialled, as the Service is an ExternalName. Some operators are not ready until theirs has an address.
-_STAND_IN_ADDRESS = "192.0.2.1"
-
-
-def clients_in(manifest: Json) -> list[Json]:
-    """The parts of a manifest that name a server for the API server to call."""
-    if manifest["kind"] == API_SERVICE.name:
-        return [manifest["spec"]] if dig(manifest, "spec", "service") else []
-    hooks = manifest.get("webhooks") or [dig(manifest, "spec", "conversion", "webhook")]
-    return list(filter(None, (dig(each, "clientConfig") for each in hooks)))
+from lastrites.proxy.egress import to_loopback
 
 
 class Routes:
+    """Our own API server is led by Service, through its egress selector. Any other needs `Detours`."""
+
     def __init__(
         self, plane: ControlPlane, manifests: Sequence[Json], programs: Sequence[LocalProgram]
     ) -> None:
         self._plane, self._programs = plane, programs
-        self._services = {
-            name_and_namespace(each): each for each in manifests if each["kind"] == SERVICE.name
-        }
-        self._relays: Relays | None = None
-        self._ports: dict[tuple[str, str, int], int] = {}  # by the Service's name, namespace and port
-        self.addresses: dict[int, tuple[str, int]] = {}  # of the relays, by port
+        self._pods = [each for each in programs if isinstance(each, PodProgram)]
+        self.services = Services(plane.api, manifests, self._pods)
+        self._called: dict[tuple[str, str], Json] = {}  # the Services that `routed` has met
+        self._egress = plane.egress if self._pods and isinstance(plane, EmbeddedControlPlane) else None
+        self._detours = Detours(plane, self.services) if self._pods and not self._egress else None
+        if self._egress:
+            self._egress.route = self.services.dial
 
     def leads_nowhere(self, client: Json) -> bool:
-        """It names a Service of a Deployment that is not run, or a URL that is none of ours."""
-        pods = any(isinstance(each, PodProgram) for each in self._programs)
-        return "service" not in client or (pods and self._behind(client["service"]) is None)
+        """It names a Service of a workload that is not run, or a URL that is none of ours."""
+        return "service" not in client or bool(self._pods and not self._service(client["service"]))
 
     def routed(self, manifest: Json) -> Json:
         """The manifest as it must be installed, without the webhooks that lead nowhere."""
         if not clients_in(manifest):
             return manifest
         manifest = copy.deepcopy(manifest)
-        if "webhooks" in manifest:
+        if manifest.get("webhooks"):
             manifest["webhooks"] = [
                 each for each in manifest["webhooks"] if not self.leads_nowhere(each["clientConfig"])
             ]
@@ -63,59 +56,50 @@ class Routes:
             self._route(client, our_authority=wants_our_authority(manifest))
         return manifest
 
-    def services(self) -> Iterator[Json]:
-        """Each Service that `routed` has met, as an alias of this machine. Certificates still name it."""
-        for name, namespace in dict.fromkeys(key[:2] for key in self._ports):
-            metadata, spec = (
-                self._services[name, namespace]["metadata"],
-                self._services[name, namespace]["spec"],
-            )
-            alias = {"type": "ExternalName", "externalName": self._plane.webhook_host, "ports": spec["ports"]}
-            yield SERVICE.manifest(name, metadata, spec=alias)
-            subset = {"addresses": [{"ip": _STAND_IN_ADDRESS}], "ports": [{"port": spec["ports"][0]["port"]}]}
-            yield ENDPOINTS.manifest(name, {"namespace": namespace}, subsets=[subset])
+    def service_objects(self) -> Iterator[Json]:
+        """Each Service that `routed` has met, with the Endpoints that no Pod in the cluster would give it."""
+        for service in self._called.values():
+            if self._detours:
+                yield from self._detours.objects(service)
+            elif program := self.services.behind(service):
+                yield service | {"spec": service["spec"] | {"selector": None}}
+                ports = [
+                    (each, program.pod.port(each.get("targetPort", each["port"])))
+                    for each in service["spec"]["ports"]
+                ]
+                served = [(each, number) for each, number in ports if number]
+                yield from endpoints(service, self.services.address_of(program), served)
+
+    def connect(self, reference: Json) -> socket.socket:
+        """To the server that an installed webhook names."""
+        port = self._detours.own_port(reference) if self._detours else reference["port"]
+        return self.services.connect(reference["name"], reference["namespace"], port)
 
     def close(self) -> None:
-        if self._relays:
-            self._relays.close()
+        if self._detours:
+            self._detours.close()
+        if self._egress:
+            self._egress.route = to_loopback
 
-    def _behind(self, reference: Json) -> PodProgram | None:
-        service = self._services.get((reference["name"], reference["namespace"]), {})
-        pods = (each for each in self._programs if isinstance(each, PodProgram))
-        return next((each for each in pods if service and each.pod.is_selected_by(service)), None)
+    def _service(self, reference: Json) -> Json | None:
+        """If one of the subject's Pods is behind it."""
+        service = self.services.shipped.get((reference["name"], reference["namespace"]))
+        return service if service and self.services.behind(service) else None
 
     def _route(self, client: Json, *, our_authority: bool) -> None:
         reference, plane = client["service"], self._plane
-        if program := self._behind(reference):
-            reference["port"] = self._relay(program, reference)
+        if service := self._service(reference):
+            program, port = self.services.target(service, number := reference.get("port", 443))
+            program.served_ports.add(port)
+            self._called[name_and_namespace(service)] = service
+            if self._detours:
+                reference["port"] = self._detours.port_to_call(service, number)
         else:  # a plain program, which serves on its {port} with its {certificates}
             host = f"[{plane.webhook_host}]" if ":" in plane.webhook_host else plane.webhook_host
             client["url"] = f"https://{host}:{self._programs[0].port}{client.pop('service').get('path', '')}"
-        if our_authority or not program:
+        if our_authority or not service:
             client["caBundle"] = plane.authority.bundle
             client.pop("insecureSkipTLSVerify", None)
-
-    def _relay(self, program: PodProgram, reference: Json) -> int:
-        key = name, namespace, number = reference["name"], reference["namespace"], reference.get("port", 443)
-        if key not in self._ports:
-            ports = dig(self._services[name, namespace], "spec", "ports") or []
-            if not (port := next((each for each in ports if each["port"] == number), None)):
-                raise BadInput(
-                    f"the Service {namespace}/{name} has no port {number}, which the API server is to call"
-                )
-            target, listener = program.pod.port(port.get("targetPort", number)) or 0, self._listen()
-            program.served_ports.add(target)
-            self._relays = self._relays or Relays()
-            self._ports[key] = listener.getsockname()[1]
-            self.addresses[self._ports[key]] = listener.getsockname()[:2]
-            self._relays.add(listener, partial(program.connect, target))
-        return self._ports[key]
-
-    def _listen(self) -> socket.socket:
-        try:
-            return socket.create_server((self._plane.webhook_host, 0))
-        except OSError:  # a name such as host.docker.internal, which leads to our loopback
-            return socket.create_server(("127.0.0.1", 0))
 
     def _confine(self, webhook: Json) -> None:
         """In a cluster that others use, it sees only our objects, even if a killed run leaves it there."""

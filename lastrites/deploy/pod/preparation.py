@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from lastrites.deploy.pod.images import Images, swapped
-from lastrites.deploy.pod.spec import Pod, lacks
+from lastrites.deploy.pod.spec import TASK_KINDS, Pod, lacks
 from lastrites.errors import BadInput
 from lastrites.host.sandbox import bubblewrap
 from lastrites.kube.kinds import CONFIG_MAP, SECRET, Json, dig, name_and_namespace
@@ -29,8 +29,10 @@ def prepare(programs: Sequence[Program], manifests: Sequence[Json], hooks: Seque
         if len(pods) == 1 and not hooks:
             _check_references(pod.without(images.left_out), manifests)
     for each in hooks if first.sandbox.enabled else ():
-        if (pod := Pod(each)).spec.get("containers") and not first.command:
-            Images.of(for_workload(each, first), pod)
+        if each["kind"] in TASK_KINDS and "-install" in str(
+            dig(each, "metadata", "annotations", "helm.sh/hook")
+        ):
+            Images.of(for_workload(each, first), Pod(each))
 
 
 def for_workload(workload: Json, beside: Program) -> Program:

@@ -1,13 +1,17 @@
-"""A container's readiness or startup probe."""
+"""Asks a container over HTTP, as a kubelet or Prometheus would: its probes, and its metrics."""
 
 import http.client
+import re
 import socket
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from lastrites import timeouts
 from lastrites.deploy.pod.spec import Pod
 from lastrites.kube.kinds import Json
+
+_LONGEST_ANSWER = 2**24
 
 
 def passes(pod: Pod, probe: Json | None, connect: Callable[[int], socket.socket]) -> bool:
@@ -16,22 +20,33 @@ def passes(pod: Pod, probe: Json | None, connect: Callable[[int], socket.socket]
     request = probe.get("httpGet")
     if not (target := request or probe.get("tcpSocket") or probe.get("grpc")):
         return True
-    try:
-        with connect(port := pod.port(target["port"]) or 0) as connection:
-            if not request:
-                return True
-            connection.settimeout(timeouts.scaled(probe.get("timeoutSeconds", 1)))
-            client = http.client.HTTPConnection("127.0.0.1", port)
-            client.sock = (
-                _trusting().wrap_socket(connection) if request.get("scheme") == "HTTPS" else connection
-            )
-            with client.sock:
-                headers = {each["name"]: each["value"] for each in request.get("httpHeaders") or []}
-                client.request("GET", "/" + request.get("path", "").lstrip("/"), headers=headers)
-                with client.getresponse() as response:
-                    return 200 <= response.status < 400
-    except (OSError, http.client.HTTPException):
-        return False
+    with suppress(OSError, http.client.HTTPException), connect(pod.port(target["port"]) or 0) as connection:
+        return not request or 200 <= _get(connection, request, probe.get("timeoutSeconds", 1))[0] < 400
+    return False
+
+
+def metrics(pod: Pod, flags: Sequence[str], connect: Callable[[int], socket.socket]) -> str:
+    """What it serves without credentials, on the ports that its names or its flags give for that."""
+    named = [port for name, port in pod.ports.items() if re.search("metric|prom", str(name))]
+    flagged = re.findall(r"-metrics[\w-]*[= ](?:\S*:)?(\d{2,5})\b", " ".join(flags))
+    for port in dict.fromkeys([*map(int, flagged), *named, 8080]):
+        for scheme in ("HTTP", "HTTPS"):
+            with suppress(OSError, OverflowError, http.client.HTTPException), connect(port) as connection:
+                status, text = _get(connection, {"path": "/metrics", "scheme": scheme}, 2)
+                if status == http.HTTPStatus.OK:
+                    return text
+    return ""
+
+
+def _get(connection: socket.socket, request: Json, seconds: float) -> tuple[int, str]:
+    connection.settimeout(timeouts.scaled(seconds))
+    client = http.client.HTTPConnection(*connection.getpeername())
+    client.sock = _trusting().wrap_socket(connection) if request.get("scheme") == "HTTPS" else connection
+    with client.sock:
+        headers = {each["name"]: each["value"] for each in request.get("httpHeaders") or []}
+        client.request("GET", "/" + request.get("path", "").lstrip("/"), headers=headers)
+        with client.getresponse() as response:
+            return response.status, response.read(_LONGEST_ANSWER).decode(errors="replace")
 
 
 def _trusting() -> ssl.SSLContext:

@@ -24,16 +24,22 @@ from lastrites.host.sandbox.container import Container
 from lastrites.kube.kinds import SECRET, Json, dig
 from lastrites.proxy.server import service_account_user
 from lastrites.scenario.run import ScenarioRun
-from lastrites.subject import Program
+from lastrites.subject import Build, Program
 
 OnLine = Callable[[str], object]
+
+
+def _unheard(line: str) -> None:
+    """A failure quotes the end of the log in any case."""
 
 
 class PodProgram(LocalProgram):
     """Each start is a new Pod. With no command, the controller's container runs from its image too."""
 
-    def __init__(self, program: Program, run: ScenarioRun, planes: Mapping[str, ControlPlane]) -> None:
-        super().__init__(program, run, planes)
+    def __init__(
+        self, program: Program, build: Build, run: ScenarioRun, planes: Mapping[str, ControlPlane]
+    ) -> None:
+        super().__init__(program, build, run, planes)
         assert program.deployment
         self._images = Images.of(program, Pod(program.deployment))
         self.pod = Pod(program.deployment).without(self._images.left_out)
@@ -76,12 +82,12 @@ class PodProgram(LocalProgram):
         identity.release_leases(self.pod, self.plane, self.program.name, self.run)
         return super().spawn(on_line)
 
-    def run_to_end(self, on_line: OnLine) -> None:
+    def run_to_end(self) -> None:
         """For a Job's Pod."""
         with ExitStack() as at_its_end:
             at_its_end.callback(self.release)
-            self._open(on_line)
-            for process in [self._launch(each, on_line) for each in self.pod.containers]:
+            self._open(_unheard)
+            for process in [self._launch(each, _unheard) for each in self.pod.containers]:
                 self._await_success(process)
 
     def is_ready(self) -> object:
@@ -91,6 +97,16 @@ class PodProgram(LocalProgram):
             probes = (each.get("readinessProbe") for each in self.pod.every_container)
             return all(probe.passes(self.pod, each, self.connect) for each in probes) and super().is_ready()
         return False
+
+    def metrics(self) -> str:
+        spec = self.pod.container
+        flags = [
+            *(spec.get("command") or []),
+            *(spec.get("args") or []),
+            *self.program.command,
+            *self._build.flags,
+        ]
+        return probe.metrics(self.pod, list(map(str, flags)), self.connect) if self.is_isolated else ""
 
     def connect(self, port: int) -> socket.socket:
         if not self.is_isolated:
@@ -147,7 +163,7 @@ class PodProgram(LocalProgram):
             lambda: not process.running,
             timeouts.CONTROLLER_START,
             lambda: f"{process.name} has not ended. {process.tail()}",
-            idle=lambda: self.run.history.quiet_seconds,
+            idle=lambda: self.run.liveness.activity.silence,
         )
         if code := process.wait():
             raise LastritesError(f"{process.name} failed (exit code {code}). {process.tail()}")

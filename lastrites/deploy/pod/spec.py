@@ -9,6 +9,7 @@ from typing import Any
 from lastrites.kube.kinds import CONFIG_MAP, SECRET, Json, Kind, dig, name_and_namespace
 
 CONTROLLER_KINDS = ("Deployment", "StatefulSet", "DaemonSet")  # whose Pods keep running
+TASK_KINDS = ("Job", "Pod")  # whose Pods run to their end
 DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 
 _SIDECAR = re.compile(r"proxy|sidecar|reloader|exporter|envoy|fluent|otel|vault-agent|\blog(s|ger)?\b")

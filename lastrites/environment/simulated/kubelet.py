@@ -85,7 +85,10 @@ class SimulatedKubelet(Simulator):
     def _stop(self, pod: Json) -> None:
         def stop() -> None:
             if not pod_status.has_ended(pod):
-                self._exit(pod, _SIGTERM if _is_of_a_job(pod) else 0)
+                if pod["status"]["phase"] == "Pending":
+                    self._report(pod, pod_status.never_started(pod))
+                else:
+                    self._exit(pod, _SIGTERM if _is_of_a_job(pod) else 0)
             if pod["metadata"].get("deletionGracePeriodSeconds"):
                 same = {"uid": pod["metadata"]["uid"]}
                 self.api.delete(POD, *name_and_namespace(pod), gracePeriodSeconds=0, preconditions=same)

@@ -25,6 +25,12 @@ def exited(pod: Json, code: int) -> Json:
     return _status(pod, phase, _terminated(code, since, now()), _terminated(0, since, since))
 
 
+def never_started(pod: Json) -> Json:
+    """Of a Pod that is deleted first. A kubelet cannot find its containers, and takes them for killed."""
+    state = {"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown"}}
+    return _status(pod, "Failed", state, state)
+
+
 def _terminated(code: int, since: str, until: str) -> Json:
     reason = "Error" if code else "Completed"
     return {"terminated": {"exitCode": code, "reason": reason, "startedAt": since, "finishedAt": until}}

@@ -1,0 +1,1 @@
+"""An operator with a whole Pod around it, and the means to make it an image with no container engine."""

@@ -1,0 +1,273 @@
+"""An operator's whole Pod from its image, its hooks, its webhooks, and its installation's life."""
+
+import copy
+import itertools
+import shutil
+import sys
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
+
+from lastrites import Build, Choice, Cluster, Installation, Kind, Program, Subject, eventually, timeouts
+from lastrites.deploy.pod import arguments
+from lastrites.deploy.pod.spec import DEFAULT_CONTAINER, Pod
+from lastrites.errors import LastritesError
+from lastrites.kube.api import Refused
+from lastrites.kube.kinds import (
+    CLUSTER_ROLE,
+    CONFIG_MAP,
+    CRD,
+    SECRET,
+    SERVICE_ACCOUNT,
+    WEBHOOK_CONFIGURATIONS,
+)
+from lastrites.kube.manifests import load_manifests
+from lastrites.scenario.run import ScenarioRun
+from lastrites.subject import Sandbox
+from tests.command import lastrites
+from tests.pods import images
+from tests.test_sandbox import sandboxed
+
+BELL = Kind("pods.example/v1", "Bell", "bells")
+INSTALL = images.PROGRAM.with_name("install.yaml")
+RBAC = "rbac.authorization.k8s.io"
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory):
+    return images.bell_image(tmp_path_factory.mktemp("image"))
+
+
+@pytest.fixture
+def build(image, tmp_path):
+    def build(*command, change=lambda pod: None, env=None, **more):
+        manifests = copy.deepcopy(load_manifests(INSTALL))
+        change(manifests[-1]["spec"]["template"]["spec"])
+        swapped = Sandbox(images={"127.0.0.1:1/bell": str(image)})
+        program = Program("bell", command, env or {}, tmp_path, deployment=manifests[-1], sandbox=swapped)
+        return Build([program], manifests, samples=[BELL.manifest("sample")], **more)
+
+    return build
+
+
+@pytest.fixture
+def scenarios(environment):
+    def scenarios(build):
+        subject = Subject(
+            f"bell-{next(_numbers)}", lambda choice: build, Choice("release"), builtin_controllers="none"
+        )
+        environment.fetch([subject])
+
+        @contextmanager
+        def scenario():
+            with ScenarioRun(environment, subject) as run:
+                cluster, installation = Cluster(run), Installation.of(run)
+                installation.start()
+                yield cluster, installation
+
+        return scenario
+
+    yield scenarios
+    environment.evict()
+
+
+def facts(cluster, name="one"):
+    eventually((bell := cluster.create(BELL.manifest(name))).has("status", "phase", value="Ready"))
+    return bell.latest["status"]
+
+
+def hooks(event, policy, *args):
+    """A Job, with the permission to make a Secret."""
+    metadata = {
+        "namespace": "belfry",
+        "annotations": {"helm.sh/hook": event, "helm.sh/hook-delete-policy": policy},
+    }
+    pod = {"restartPolicy": "Never", "serviceAccountName": event}
+    pod["containers"] = [{"name": "it", "image": "127.0.0.1:1/bell:v1", "args": list(args)}]
+    rules = [{"apiGroups": [""], "resources": ["secrets"], "verbs": ["create"]}]
+    bound = {"roleRef": {"apiGroup": RBAC, "kind": "Role", "name": event}}
+    bound["subjects"] = [{"kind": "ServiceAccount", "name": event, "namespace": "belfry"}]
+    return [
+        Kind("batch/v1", "Job", "jobs").manifest(event, metadata, spec={"template": {"spec": pod}}),
+        SERVICE_ACCOUNT.manifest(event, metadata),
+        Kind(f"{RBAC}/v1", "Role", "roles").manifest(event, metadata, rules=rules),
+        Kind(f"{RBAC}/v1", "RoleBinding", "rolebindings").manifest(event, metadata, **bound),
+    ]
+
+
+@sandboxed
+def test_pod_runs_from_its_image_with_its_init_container_and_sidecar(build, scenarios):
+    with scenarios(build())() as (cluster, _):
+        assert facts(cluster) == {
+            **{"user": "1234:99", "folder": "/srv/bell", "words": ["ring"], "phase": "Ready"},
+            **{"HOME": "/srv/ringer", "PITCH": "high", "METAL": "bronze", "KUBECONFIG": ""},
+            **{"tune": "from the image", "rope": "hung", "sidecar": "hung"},
+        }
+
+
+@sandboxed
+def test_command_replaces_the_controller_and_sees_its_flags_and_its_images_files(build, scenarios, tmp_path):
+    def with_flags(pod):
+        pod["containers"][1] |= {"command": ["/bell", "ring", "-v=2"], "args": ["--pitch=$(PITCH)"]}
+
+    declared = build(
+        sys.executable, str(images.PROGRAM), change=with_flags, env={"KUBECONFIG": "{kubeconfig}"}
+    )
+    with scenarios(declared)() as (cluster, _):
+        found = facts(cluster)
+    assert (found["words"], found["folder"]) == (["ring", "-v=2", "--pitch=high"], str(tmp_path))
+    assert (found["tune"], found["sidecar"], found["METAL"]) == ("from the image", "hung", "")
+    assert found["KUBECONFIG"].endswith(".kubeconfig")
+
+
+@sandboxed
+def test_webhook_that_is_registered_at_run_time_is_called_and_then_withdrawn(build, scenarios):
+    with scenarios(build(env={"WEBHOOK": "bell"}))() as (cluster, _):
+        cracked = BELL.manifest("cracked", {"namespace": cluster.namespace}, spec={"cracked": True})
+        with pytest.raises(Refused, match="it is cracked"):
+            timeouts.poll(lambda: not cluster.plane.api.create(cracked, dryRun="All"), 20, lambda: "bypassed")
+    assert not any(cluster.plane.api.get(kind, "tap") for kind in WEBHOOK_CONFIGURATIONS)
+
+
+@sandboxed
+def test_webhook_that_leads_to_no_pod_of_ours_is_an_error_and_not_a_pass(build, scenarios):
+    with scenarios(build(env={"WEBHOOK": "other"}))() as (cluster, _):
+        sample = BELL.manifest("sample", {"namespace": cluster.namespace})
+
+        def never():
+            cluster.plane.api.create(sample, dryRun="All")
+            cluster.run.waiter.check()
+
+        with pytest.raises(LastritesError, match="tap makes the API server call the Service belfry/other"):
+            timeouts.poll(never, 20, lambda: "unnoticed")
+
+
+@sandboxed
+def test_failed_init_container_is_named_and_is_not_tried_again(build, scenarios):
+    scenario = scenarios(build(change=lambda pod: pod["initContainers"][0].update(args=["fly"])))
+    errors = []
+    for _ in range(2):
+        with pytest.raises(LastritesError) as raised, scenario():
+            pass
+        errors.append(raised.value)
+    assert str(errors[0]).startswith("the init container hang of the StatefulSet bell failed (exit code 1)")
+    assert ("cannot fly" in str(errors[0]), errors[1]) == (True, errors[0])
+
+
+@sandboxed
+def test_sidecar_that_exits_is_named(build, scenarios):
+    scenario = scenarios(build(change=lambda pod: pod["containers"][0].update(args=["fly"])))
+    with (
+        pytest.raises(LastritesError, match=r"container metrics-proxy .* crashed"),
+        scenario() as (cluster, _),
+    ):
+        facts(cluster)
+
+
+@sandboxed
+def test_hooks_run_at_their_time_and_go_as_their_policy_says(build, scenarios, environment):
+    every = hooks("pre-install", "hook-succeeded", "secret", "key") + hooks(
+        "post-install", "", "secret", "after"
+    )
+    scenario, api = (
+        scenarios(build(hooks=every + hooks("pre-delete", "", "secret", "last"))),
+        environment.plane().api,
+    )
+
+    def present(kind, *names):
+        return [each for each in names if api.get(kind, each, "belfry")]
+
+    with scenario():
+        assert present(SERVICE_ACCOUNT, "pre-install", "post-install", "pre-delete") == ["post-install"]
+    with scenario() as (cluster, installation):
+        assert (facts(cluster)["key"], present(SECRET, "after", "last")) == ("cut", ["after"])
+        installation.uninstall(crds=False)
+        assert present(SECRET, "last") == ["last"]
+    api.delete(SECRET, "key", "belfry")
+
+
+@sandboxed
+def test_failed_hook_is_named_with_its_log(build, scenarios):
+    scenario = scenarios(build(hooks=hooks("pre-install", "", "fly")))
+    with (
+        pytest.raises(LastritesError, match=r"(?s)pre-install hook, the Job pre-install.*cannot fly"),
+        scenario(),
+    ):
+        pass
+
+
+@sandboxed
+def test_uninstall_install_and_upgrade(build, scenarios, environment):
+    api, old = environment.plane().api, build(env={"METAL": "tin"})
+    old = replace(old, manifests=[*old.manifests, CONFIG_MAP.manifest("old", {"namespace": "belfry"})])
+    scenario = scenarios(build())
+    with scenario() as (cluster, installation):
+        installation.install(old)
+        assert (facts(cluster)["METAL"], bool(api.get(CONFIG_MAP, "old", "belfry"))) == ("tin", True)
+        installation.upgrade()
+        assert (facts(cluster, "two")["METAL"], api.get(CONFIG_MAP, "old", "belfry")) == ("bronze", None)
+
+        installation.uninstall(crds=False)
+        assert (api.get(CLUSTER_ROLE, "bell"), installation.controllers["bell"].running) == (None, False)
+        (one := cluster.object(BELL, "one")).delete()
+        eventually(one.terminating)
+        installation.install()
+        eventually(one.gone)
+
+        installation.uninstall(crds=True)
+        assert "deletionTimestamp" in api.get(CRD, "bells.pods.example")["metadata"]
+    with scenario() as (cluster, _):
+        assert facts(cluster)["METAL"] == "bronze"
+
+
+@sandboxed
+@pytest.mark.long
+def test_check_pulls_the_image_and_judges_it(image, tmp_path):
+    (tmp_path / "sample.yaml").write_text("{apiVersion: pods.example/v1, kind: Bell, metadata: {name: one}}")
+    shutil.copy(INSTALL, tmp_path)
+    with images.registry() as registry:
+        swap = f"127.0.0.1:1/bell:v1={images.push(image, f'{registry}/bell:v2')}"
+        options = ("--manifests", "install.yaml", "--sample", "sample.yaml", "--image", swap)
+        ran = lastrites(tmp_path, "check", *options, "-k", "deleted_cleanly or controller_is_down")
+    assert (ran.code, set(ran.verdicts.values())) == (0, {"pass"})
+
+
+@pytest.mark.parametrize(
+    ("own", "container", "kept", "dropped"),
+    [
+        ("bin/op", "/manager -v=2 --leader-elect", "-v=2 --leader-elect", ""),
+        ("bin/op", "/op serve --port 1", "serve --port 1", ""),
+        ("bin/op serve", "/op serve --port 1", "--port 1", ""),
+        ("kopf run op.py", "kopf run /src/op.py --all-namespaces", "--all-namespaces", ""),
+        ("python op.py", "python -u -m op --debug", "--debug", ""),
+        ("python", "python op.py --debug", "op.py --debug", ""),
+        ("java -jar op.jar", "java -Xmx1g -jar /op.jar --debug", "--debug", "-Xmx1g"),
+        ("bin/op", "/sbin/tini -g -- /op --debug", "--debug", ""),
+        ("bin/op", "sh|-c|exec /op --name 'a'", "--name a", ""),
+        ("bin/op", "sh|-c|./prepare && /op", "", "./prepare && /op"),
+    ],
+)
+def test_what_follows_the_users_command(own, container, kept, dropped):
+    found = arguments.after(own.split(), container.split("|" if "|" in container else None), [])
+    assert (" ".join(found.kept), " ".join(found.dropped)) == (kept, dropped)
+
+
+@pytest.mark.parametrize(
+    ("names", "chosen", "expected"),
+    [
+        ("kube-rbac-proxy manager", "", "manager"),
+        ("kube-rbac-proxy server", "", "server"),
+        ("helper proxy-controller", "", "proxy-controller"),
+        ("helper lamp", "", "lamp"),
+        ("one two", "", "one"),
+        ("manager two", "two", "two"),
+    ],
+)
+def test_which_container_is_the_controllers(names, chosen, expected):
+    metadata = {"name": "lamp-system", "annotations": {DEFAULT_CONTAINER: chosen}}
+    pod = Pod(
+        {"kind": "Pod", "metadata": metadata, "spec": {"containers": [{"name": it} for it in names.split()]}}
+    )
+    assert pod.container["name"] == expected
