@@ -5,6 +5,7 @@ import zipfile
 import pytest
 
 from lastrites.host import go
+from tests.command import execute
 
 
 def test_download_asks_for_the_go_that_the_module_needs(tmp_path, monkeypatch):
@@ -33,3 +34,19 @@ def test_download_asks_for_the_go_that_the_module_needs(tmp_path, monkeypatch):
     monkeypatch.setattr(go, "toolchain", toolchain)
     with pytest.raises(LookupError, match=r"1\.999\.0"):
         go.download("example.com/new", "v1.0.0")
+
+
+def test_a_folder_is_built_with_its_workspace(tmp_path, monkeypatch):
+    for name in ("GOWORK", "GOFLAGS"):
+        monkeypatch.delenv(name, raising=False)
+    for name, text in {
+        "go.work": "go 1.22\nuse ./manager\nuse ./api\n",
+        "api/go.mod": "module example.com/api\ngo 1.22\n",
+        "api/api.go": 'package api\nconst Age = "unpublished"\n',
+        "manager/go.mod": "module example.com/manager\ngo 1.22\n",
+        "manager/main.go": 'package main\nimport "example.com/api"\nfunc main() { println(api.Age) }\n',
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    go.build("it", ".", tmp_path / "manager", tmp_path / "built", resolve=False)
+    assert execute(tmp_path, tmp_path / "built").output == "unpublished\n"

@@ -1,15 +1,22 @@
 """YAML as users write and save it."""
 
 import codecs
+import io
+import json
+import sys
 
 import pytest
 
 from lastrites.errors import BadInput
-from lastrites.kube.manifests import LARGEST_FILE_MIB, read_manifests
+from lastrites.kube.manifests import LARGEST_FILE_MIB, read_manifests, read_standard_input
 
 
 def config_map(name, rest=""):
     return f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n{rest}"
+
+
+def as_json(name, **rest):
+    return json.dumps({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, **rest})
 
 
 TWO = f"{config_map('a')}---\n{config_map('b')}"
@@ -41,6 +48,10 @@ def read(tmp_path):
             '\t"items": [{"metadata": {"name": "a"}}, {"metadata": {"name": "b"}}]\n}',
             id="a typed list in JSON",
         ),
+        pytest.param(as_json("a") + as_json("b"), id="joined JSON"),
+        pytest.param(f"{as_json('a')}\n{as_json('b')}\n".encode("utf-16"), id="JSON lines in UTF-16"),
+        pytest.param(f"{as_json('a')}\n---\n{config_map('b')}", id="JSON, then YAML"),
+        pytest.param(TWO.replace("name: a\n", "name: a\n  name: a\n"), id="a line twice"),
     ],
 )
 def test_every_form_gives_the_same_objects(read, content):
@@ -53,6 +64,43 @@ def test_values_mean_what_they_mean_to_kubernetes(read):
     data = "data: {day: 2024-01-01, sign: =, time: 12:30, 80: http, number: 0x10, half: 0.5, text: 'é'}"
     expected = {"day": "2024-01-01", "sign": "=", "time": "12:30", "80": "http", "number": 16, "half": 0.5}
     assert read(config_map("a", data))[0]["data"] == expected | {"text": "é"}
+
+
+# Each is what kubectl 1.34 makes of it.
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("[1e+06, 1E3, 2.0, 1e-3, 08, .5, 1e400]", [1000000, 1000, 2, 0.001, 8, 0.5, "1e400"]),
+        ("[0o644, 0644, 0b101, -0x1f, 1_000, _1, 1.2.3]", [420, 420, 5, -31, 1000, "_1", "1.2.3"]),
+        ("[y, N, yes, Off, oN, 'y', ~, nULL]", [True, False, True, False, "oN", "y", None, "nULL"]),
+        ("{y: 1, 0x10: 2}", {"true": 1, "16": 2}),
+        ("[!!str 12, !!int '12', !!binary aGk=, !!python/name:os.system x]", ["12", 12, "hi", "x"]),
+        ("[&a 1, *a, &a 2, *a]", [1, 1, 2, 2]),
+        ("[&m {a: 1}, {a: 2, <<: *m}, {<<: [{a: 5}, *m]}]", [{"a": 1}, {"a": 1}, {"a": 5}]),
+    ],
+)
+def test_words_without_quotes_are_read_as_kubectl_reads_them(read, written, meant):
+    assert json.dumps(read(config_map("a", f"data: {written}"))[0]["data"]) == json.dumps(meant)
+
+
+def test_json_may_escape_an_emoji(read):
+    assert "\\ud83d" in (text := as_json("a", data={"face": "😀"}))
+    assert read(text)[0]["data"] == {"face": "😀"}
+
+
+@pytest.mark.parametrize(
+    ("piped", "complaint"),
+    [
+        (b"#" * (LARGEST_FILE_MIB * 2**20 + 1), "standard input is larger than the limit of 16 MiB"),
+        (b"", "standard input holds no object"),
+        (f"{as_json('a')}\n\n{{]".encode(), "standard input:3:2: invalid YAML"),
+    ],
+    ids=["too much", "nothing", "broken"],
+)
+def test_standard_input_is_held_to_the_same(monkeypatch, piped, complaint):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped)))
+    with pytest.raises(BadInput, match=complaint):
+        read_standard_input()
 
 
 def test_aliases_and_merges_work_and_share_nothing(read):

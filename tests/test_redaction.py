@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lastrites.history import logs
 from lastrites.history.entries import Log
 from lastrites.history.history import History
 from lastrites.history.redaction import MASK, Redactor
@@ -79,3 +80,15 @@ def test_a_long_log_is_saved_whole_and_can_be_searched_but_is_not_kept_in_memory
     with (tmp_path / "talker.log").open() as log:
         beginnings = [line.partition(" x")[0].strip() for line in log]
     assert beginnings == [*(f"line {number}: {MASK}" for number in range(lines)), "the end"]
+
+
+def test_a_log_past_the_limit_is_cut_and_says_so_but_can_still_be_waited_for(monkeypatch):
+    monkeypatch.setattr(logs, "LARGEST_LOG_MIB", 9)
+    history, saved = History(), []
+    history.keep_logged("talker", lambda line: line == "the end", 1)
+    for line in [*["x" * 2**20] * 12, "the end"]:
+        history.record(Log("talker", line))
+    history.logs.replay("talker", saved.append)
+    history.logs.close()
+    assert saved[9:] == ["lastrites: talker's log passed the limit of 9 MiB: 4 lines were dropped"]
+    assert history.entries[-1].text == "the end"

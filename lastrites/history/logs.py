@@ -9,6 +9,8 @@ from typing import IO
 
 from lastrites.history.entries import Log
 
+LARGEST_LOG_MIB = 256  # of one program in one scenario
+
 _BYTES_IN_MEMORY = 8 * 2**20  # for each program
 _BYTES_OF_AN_ENTRY = 300
 _MOST_PANICS = 20
@@ -25,7 +27,8 @@ class _ProgramLog:
     beginning: list[str] = field(default_factory=list)
     size: int = 0
     rest: IO[bytes] | None = None
-    lines_on_disk: int = 0
+    later_lines: int = 0
+    dropped_lines: int = 0
     found: set[int] = field(default_factory=set)  # the numbers of those that are in the history too
     # A panic that a program recovers from shows nowhere else.
     searches: list[_Search] = field(default_factory=lambda: [_Search(lambda it: "panic" in it, _MOST_PANICS)])
@@ -54,6 +57,11 @@ class Logs:
     def actors(self) -> list[str]:
         return [actor for actor, log in self._logs.copy().items() if log.beginning]
 
+    @property
+    def cuts(self) -> list[str]:
+        """A sentence for each log that has passed the limit."""
+        return [_cut(actor, log) for actor, log in self._logs.copy().items() if log.dropped_lines]
+
     def add(self, line: Log) -> bool:
         """Whether the line belongs in the history too."""
         with self._lock:
@@ -64,10 +72,13 @@ class Logs:
                 return True
             if self._closed:
                 return False
-            log.rest = log.rest or tempfile.TemporaryFile("a+b")  # noqa: SIM115
-            log.rest.write(line.text.encode() + b"\n")
-            log.lines_on_disk += 1
-            return log.is_wanted(log.lines_on_disk, line.text, log.searches)
+            log.later_lines += 1
+            if log.size < LARGEST_LOG_MIB * 2**20:
+                log.rest = log.rest or tempfile.TemporaryFile("a+b")  # noqa: SIM115
+                log.size += log.rest.write(line.text.encode() + b"\n")
+            else:
+                log.dropped_lines += 1
+            return log.is_wanted(log.later_lines, line.text, log.searches)
 
     def search(self, actor: str, matches: Callable[[str], object], times: int) -> list[Log]:
         """The first matches belong in the history, however late. Returns those that it has missed so far."""
@@ -84,6 +95,8 @@ class Logs:
                 on_line(line)
             for line in self._logs[actor].read_rest():
                 on_line(line)
+            if self._logs[actor].dropped_lines:
+                on_line(f"lastrites: {_cut(actor, self._logs[actor])}")
 
     def close(self) -> None:
         with self._lock:
@@ -92,3 +105,7 @@ class Logs:
                 if log.rest:
                     log.rest.close()
                     log.rest = None
+
+
+def _cut(actor: str, log: _ProgramLog) -> str:
+    return f"{actor}'s log passed the limit of {LARGEST_LOG_MIB} MiB: {log.dropped_lines} lines were dropped"

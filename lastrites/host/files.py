@@ -1,9 +1,10 @@
 """Reading what users wrote, and writing files so that nobody sees half of one, nor a stranger a key."""
 
-import json
 import os
 from pathlib import Path
 from typing import BinaryIO
+
+import webencodings
 
 from lastrites.errors import BadInput, LastritesError
 
@@ -24,7 +25,7 @@ def read_stream(stream: BinaryIO, name: str, *, most_mib: int | None = None) -> 
     if most_mib and len(content) > most_mib * MIB:
         raise BadInput(f"{name} is larger than the limit of {most_mib} MiB")
     try:
-        return content.decode(json.detect_encoding(content))
+        return webencodings.decode(content, "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{name}:{line}: this is not UTF-8 text: save the file as UTF-8") from None

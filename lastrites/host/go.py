@@ -58,11 +58,13 @@ def toolchain(minimum: str = MINIMUM) -> Path:
     return conda.install_exactly(PACKAGE, version).program("go")
 
 
-def run(*args: str, cwd: Path, failure: type[LastritesError] = LastritesError, doing: str) -> str:
-    """Run a go command and return all that it printed."""
-    output, code = _attempt(toolchain(), args, cwd)
+def run(
+    *args: str, cwd: Path, failure: type[LastritesError] = LastritesError, doing: str, workspace: bool = False
+) -> str:
+    """Run a go command and return all that it printed. With `workspace`, a go.work counts."""
+    output, code = _attempt(toolchain(), args, cwd, workspace)
     if code and (needed := _NEEDS_NEWER_GO.search(output)):
-        output, code = _attempt(toolchain(needed[1]), args, cwd)
+        output, code = _attempt(toolchain(needed[1]), args, cwd, workspace)
     if code and (trouble := _MACHINE_TROUBLE.search(output)):
         # That says nothing about the code, so it must not pass for a commit that does not build.
         raise LastritesError(f"{doing} failed: {trouble[0].strip()}")
@@ -72,10 +74,10 @@ def run(*args: str, cwd: Path, failure: type[LastritesError] = LastritesError, d
     return output
 
 
-def _attempt(go: Path, args: tuple[str, ...], cwd: Path) -> tuple[str, int]:
+def _attempt(go: Path, args: tuple[str, ...], cwd: Path, workspace: bool) -> tuple[str, int]:
     # An ambient GOROOT may belong to another Go, and an ambient target to another machine.
     env = {name: value for name, value in os.environ.items() if name not in ("GOROOT", "GOOS", "GOARCH")}
-    env = _LAZY_COLLECTOR | env | {"CGO_ENABLED": "0", "GOWORK": "off"}
+    env = _LAZY_COLLECTOR | env | {"CGO_ENABLED": "0"} | ({} if workspace else {"GOWORK": "off"})
     lines: list[str] = []
     with closing(Workspace()) as scratch:  # a killed Go would leave its own, which is large
         env.setdefault("GOTMPDIR", str(scratch.path))
@@ -142,12 +144,12 @@ def build(
     resolve: bool = True,
     variables: Mapping[str, str] | None = None,
 ) -> None:
-    """Compile. `resolve` lets Go complete go.mod, which must never happen in a user's folder."""
+    """Compile. `resolve` lets Go complete a go.mod of ours. A user's folder is built with its go.work."""
     background.slow_work()
     stamps = "".join(f" -X {name}={value}" for name, value in (variables or {}).items())
     flags = [flag + stamps if flag.startswith("-ldflags") else flag for flag in BUILD_FLAGS]
     args = ["build", *(["-mod=mod"] if resolve else []), *flags, "-o", str(output), package]
-    run(*args, cwd=module, failure=BuildFailed, doing=f"building {what}")
+    run(*args, cwd=module, failure=BuildFailed, doing=f"building {what}", workspace=not resolve)
 
 
 def rebuilt(name: str, source: Path, compile_into: Callable[[Path], None]) -> Path:
