@@ -5,11 +5,14 @@ import re
 from collections.abc import Collection
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# GitHub, Azure and TeamCity obey these in a job's log, the first even after white space.
+_TO_A_CI_RUNNER = re.compile(r"^([^\S\n]*):(?=:[a-zA-Z-]+(?: |::))|#(?=#(?:vso|teamcity)?\[)", re.MULTILINE)
 
 
 def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey or XML would refuse."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    """Spell out the characters that a terminal or a CI runner would obey, or XML would refuse."""
+    text = _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return _TO_A_CI_RUNNER.sub(lambda found: f"{found[1] or ''}\\x{ord(found[0][-1]):x}", text)
 
 
 def counted(number: int, noun: str) -> str:

@@ -2,12 +2,15 @@
 
 import re
 import sys
+from xml.etree import ElementTree
 
 import pexpect
 import pytest
 
+from lastrites.results.junit import write_junit
 from lastrites.results.result import Result
 from lastrites.results.summary import summary
+from lastrites.results.terminal import legible
 from tests.command import child_env, lastrites, pytest_in
 from tests.test_report import row, save
 from tests.without_cluster import project
@@ -62,3 +65,64 @@ def test_a_pass_says_what_it_tested():
 def test_a_report_is_told_in_any_locale(tmp_path):
     folders = [save(tmp_path / "new", row("fail")), "--baseline", save(tmp_path / "old", row("pass"))]
     assert "pass -> fail" in lastrites(tmp_path, "report", *folders, PYTHONIOENCODING="latin-1").output
+
+
+def test_a_failure_reads_like_a_bug_report():
+    said = {"done": ["it is made"], "step": "it goes", "expected": "none", "found": ["one", "a 403"]}
+    result = Result.from_json(row("fail", claim="It must go.", causes=["a 403"], cure="Allow it.", **said))
+    assert [line.strip() for line, _ in summary([result], in_full=False)][2:-1] == [
+        "claim: It must go.",
+        "done: it is made",
+        "step: it goes",
+        "expected: none",
+        "found: one",
+        "likely cause: a 403",
+        "usual cure: Allow it.",
+    ]
+
+
+def test_a_run_ends_with_what_was_not_tested_and_each_reason_once():
+    rows = [
+        row("skipped", scenario="a", message="give --changed-sample"),
+        row("pass", scenario="b", untested=["it made nothing"]),
+        row("skipped", scenario="c", message="give --changed-sample"),
+        row("pass", scenario="d"),
+    ]
+    lines = [line.strip() for line, _ in summary(list(map(Result.from_json, rows)), in_full=False)]
+    assert lines[-6:-1] == ["Not tested", "a, c", "give --changed-sample", "b", "it made nothing"]
+    assert lines.count("give --changed-sample") == 1
+
+
+def test_a_long_list_of_dependents_says_how_to_see_the_rest():
+    result = Result.from_json(
+        row("pass", sample={"kind": "Job", "dependents": [f"Pod p{n}" for n in range(99)]})
+    )
+    brief, full = ("".join(line for line, _ in summary([result], in_full=it)) for it in (False, True))
+    assert "Pod p5 and 93 more, which -v lists" in brief
+    assert all(f"Pod p{n}" in full for n in range(99))
+
+
+def test_a_run_that_skips_everything_does_not_pass(tmp_path):
+    project(tmp_path, "def test_skips(red): pytest.skip('not here')\ndef test_passes(red): pass\n")
+    ran = pytest_in(tmp_path, "-k", "test_skips")
+    assert (ran.code, "nothing was tested" in ran.output) == (5, True)
+    assert lastrites(tmp_path, "report", "results").code == 5
+    assert pytest_in(tmp_path).code == 0
+
+
+@pytest.mark.parametrize(
+    "logged", ["::error::x", "ok\n  ::error file=a::x", "\t::stop-commands::x", "a ##[error]x"]
+)
+def test_a_log_cannot_give_commands_to_a_ci_runner(logged):
+    lines = [
+        legible(line) for line, _ in summary([Result.from_json(row("error", message=logged))], in_full=True)
+    ]
+    assert not [each for each in lines if each.lstrip().startswith("::") or "##[" in each]
+    assert legible("::1 is loopback, and a::b a test") == "::1 is loopback, and a::b a test"
+
+
+def test_junit_has_no_dots_in_its_class_names(tmp_path):
+    write_junit(tmp_path, [Result.from_json(row("pass", version)) for version in ("v1.8.4", "v1.14.2")])
+    names = [each.get("classname") for each in ElementTree.parse(tmp_path / "junit.xml").iter("testcase")]
+    assert len(set(names)) == 2
+    assert "." not in "".join(names)

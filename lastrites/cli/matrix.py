@@ -18,7 +18,7 @@ from lastrites.matrix.runner import run_jobs
 from lastrites.options import add_options, check_subject_names, pairs, passed_on, settings_of
 from lastrites.results.folder import NO_CELLS_FILE, claimed, clear_reports
 from lastrites.results.reports import write_reports
-from lastrites.results.result import Result
+from lastrites.results.result import Result, exit_code
 from lastrites.results.terminal import overview, say, show
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES, Choice
@@ -65,7 +65,7 @@ def _run(options: argparse.Namespace, settings: Settings, rest: list[str]) -> in
     finally:
         write_reports(settings.results, _rows(jobs), reproduced_fails=reproduced_fails)
     show(overview(_rows(jobs), settings.results))
-    return int(any(row.fails(reproduced_fails=reproduced_fails) for row in _rows(jobs)))
+    return exit_code(_rows(jobs), reproduced_fails=reproduced_fails)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from lastrites import DeletionContract
 from lastrites.contract.declare import RESERVED, describe, read_file, release_before
 from lastrites.contract.project import Project
 from lastrites.deploy import sources
@@ -23,7 +24,8 @@ from lastrites.host.files import write_private
 from lastrites.host.workspace import Workspace
 from lastrites.kube.manifests import Manifest, read_standard_input
 from lastrites.names import OPERATOR_FILE
-from lastrites.text import printable
+from lastrites.results.acceptance import check_of
+from lastrites.text import nearest, printable
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,7 @@ def given_by(options: argparse.Namespace) -> GivenOperator:
     said, here, config = _said(options), _here(options), _config(options)
     said.pop("folder", None)
     description = describe(said, here, config)
+    _refuse_unknown_checks(description, config)
     usual = usual_values(description)
     description = replace(description, **usual)
     paths = {name: manifests_path(description.folder, name) for name in description.manifests}
@@ -139,6 +142,15 @@ def _here(options: argparse.Namespace) -> Path:
 def _config(options: argparse.Namespace) -> ConfigFile | None:
     path = _here(options) / Path(options.config or CONFIG_FILE).expanduser()
     return read_file(path) if options.config or path.exists() else None
+
+
+def _refuse_unknown_checks(description: Description, config: ConfigFile | None) -> None:
+    known = [name.removeprefix("test_") for name in dir(DeletionContract) if name.startswith("test_")]
+    for number, entry in enumerate(description.accept):
+        for name in map(check_of, entry.check):
+            if config and name not in known:
+                where = config.position("accept", number, "check")
+                raise BadInput(f"{where}: there is no check {name!r}.{nearest(name, known)}")
 
 
 def _read(path: Path) -> list[Manifest]:

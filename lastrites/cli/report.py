@@ -12,7 +12,7 @@ from lastrites.results.columns import Column
 from lastrites.results.evidence import copy_evidence, file_name
 from lastrites.results.folder import NO_CELLS_FILE, RESULTS_FILE, claimed, read_results
 from lastrites.results.reports import write_reports
-from lastrites.results.result import UNKNOWN, Result
+from lastrites.results.result import NOTHING_TESTED, UNKNOWN, Result, exit_code
 from lastrites.results.terminal import overview, say, show
 
 
@@ -37,9 +37,10 @@ def main(args: list[str]) -> int:
         show(list(write_searches(searches, folder)))
     show(overview(rows, folder))
     if changes is None:
-        return int(any(row.fails() for row in rows))
+        return exit_code(rows)
     show(["", headline(changes), *(f"  {change.direction:<9}{change.text}" for change in changes)])
-    return int(any(change.direction == "worse" for change in changes))
+    worse = any(change.direction == "worse" for change in changes)
+    return 1 if worse else NOTHING_TESTED if exit_code(rows) == NOTHING_TESTED else 0
 
 
 def _parser() -> argparse.ArgumentParser:

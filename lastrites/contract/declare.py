@@ -43,6 +43,7 @@ def declare_subject(
 
 
 def read_file(path: Path) -> ConfigFile:
+    path = Path(os.path.normpath(path))
     return read_config(path, {each.name.removeprefix("--"): each.as_arguments for each in SHARED_OPTIONS})
 
 
@@ -50,7 +51,7 @@ def describe(said: Mapping[str, Any], here: Path, config: ConfigFile | None) -> 
     """What was said here counts above the file."""
     if not config:
         return Description(folder=here).overlaid(said, here)
-    beside = Path(os.path.normpath(config.path.absolute().parent))
+    beside = config.path.parent
     return Description(folder=beside).overlaid(config.said, beside).overlaid(said, here)
 
 

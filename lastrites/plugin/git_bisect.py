@@ -7,11 +7,11 @@ import pytest
 from lastrites.errors import BuildFailed
 from lastrites.host import progress
 from lastrites.plugin.verdicts import result_in
-from lastrites.results.result import Result
+from lastrites.results.result import NOTHING_TESTED, Result
 
 OLD, NEW, SKIP, ABORT = 0, 1, BuildFailed.exit_code, 128
 
-_COMPLETED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+_COMPLETED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, NOTHING_TESTED)
 
 
 @pytest.hookimpl(wrapper=True)

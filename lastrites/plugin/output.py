@@ -9,13 +9,14 @@ import pytest
 
 from lastrites.errors import BadInput, LastritesError
 from lastrites.history.redaction import Redactor
+from lastrites.plugin.live import show_progress
 from lastrites.plugin.options import SETTINGS
-from lastrites.plugin.progress_bar import show_progress
 from lastrites.plugin.selection import LEFT_OUT
 from lastrites.plugin.verdicts import result_in
+from lastrites.results.acceptance import lines_to_accept
 from lastrites.results.folder import MARKS, RESULTS_FILE, claimed, clear_reports, encode, write_results
 from lastrites.results.reports import write_reports
-from lastrites.results.result import Result
+from lastrites.results.result import NOTHING_TESTED, Result, exit_code
 from lastrites.results.scenarios import scenario_of
 from lastrites.results.summary import colour, setting, summary
 from lastrites.results.terminal import legible
@@ -31,7 +32,9 @@ class Output:
         self._encoded: dict[str, str] = {}
         self._uncollected: dict[str, Result] = {}
         self._order: dict[str, int] = {}
-        self._claimed = False
+        self._claimed = self._listed = False
+        self._is_a_check = config.pluginmanager.has_plugin("lastrites.plugin.given_operator")
+        self._other_tests_passed = False
         self._unwritten: LastritesError | None = None
 
     @property
@@ -50,11 +53,11 @@ class Output:
         try:
             self._claim()
         except BadInput as error:
-            raise pytest.UsageError(str(error)) from None
+            raise pytest.UsageError(legible(str(error))) from None
         except LastritesError as error:
             pytest.exit(str(error), error.exit_code)
         if scenarios == tests:
-            show_progress(self._config, scenarios)
+            self._listed = show_progress(self._config, scenarios, with_lines=self._is_a_check)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.begin(sum(scenario_of(item) is not None for item in session.items), len(session.items))
@@ -74,6 +77,8 @@ class Output:
             self._results[report.nodeid], self._encoded[report.nodeid] = result, encode(result)
             if not before or (before.verdict, before.message) != (result.verdict, result.message):
                 self._write()  # at once, so that a killed run keeps the verdicts it had reached
+        elif report.when == "call" and report.passed:
+            self._other_tests_passed = True
 
     @pytest.hookimpl(wrapper=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Generator[None, Any, Any]:
@@ -90,9 +95,10 @@ class Output:
             session.exitstatus = self._obstacle.stopped_with
         elif self._unwritten and self._results:
             session.exitstatus = session.exitstatus or self._unwritten.exit_code
-        elif any(each.fails(reproduced_fails=reproduced_fails) for each in self._results.values()):
-            # Whatever another plugin has made of the reports.
-            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+        elif (code := exit_code(self.results, reproduced_fails=reproduced_fails)) != NOTHING_TESTED:
+            session.exitstatus = session.exitstatus or code  # whatever another plugin has made of the reports
+        elif not self._other_tests_passed:
+            session.exitstatus = session.exitstatus or code
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
@@ -129,10 +135,12 @@ class Output:
             return
         if results := self.results:
             terminal.section(legible(f"lastrites on {setting(results)}"))
-            for line, style in summary(
-                results, in_full=self._config.get_verbosity() > 0 or len(results) == 1
-            ):
+            accepting = list(lines_to_accept(results)) if self._is_a_check else []
+            in_full = self._config.get_verbosity() > 0 or len(results) == 1
+            for line, style in summary(results, in_full=in_full, listed=self._listed, advice=accepting):
                 tell(line, style)
+            if exit_code(results) == NOTHING_TESTED:
+                tell("Every scenario was skipped, so nothing was tested.", "red")
             tell(str(self._unwritten or f"Results and evidence: {self._folder}"))
         if left_out := self._config.stash.get(LEFT_OUT, ""):
             tell(left_out)

@@ -19,6 +19,7 @@ from lastrites.plugin.options import SETTINGS
 from lastrites.plugin.preparation import Preparation
 from lastrites.results.scenarios import scenario_of
 from lastrites.subject import Subject
+from lastrites.text import printable
 
 ENVIRONMENT = pytest.StashKey[Environment]()
 OBSTACLE = pytest.StashKey[LastritesError]()  # why no more scenarios of this run can start
@@ -75,7 +76,7 @@ def _prepare(session: pytest.Session) -> None:
     try:
         environment = config.stash[ENVIRONMENT] = Environment(config.stash[SETTINGS])
     except LastritesError as error:
-        pytest.exit(str(error), error.exit_code)
+        pytest.exit(printable(str(error)), error.exit_code)
     shared = getattr(config, "workerinput", {}).get(_SHARED_INPUT) or environment.workspace.path
     preparation = config.stash[_PREPARATION] = Preparation(environment, Path(shared))
     try:
@@ -134,11 +135,11 @@ def pytest_sessionfinish(session: pytest.Session) -> Generator[None]:
     try:
         return (yield)  # after Ctrl-C, this is where pytest tears down the scenario that was running
     except LastritesError as error:
-        progress.say(str(error))
+        progress.say(printable(str(error)))
     finally:
         if environment := session.config.stash.get(ENVIRONMENT, None):
             try:
                 environment.close()
             except LastritesError as error:
-                progress.say(f"clean-up failed: {error}")
+                progress.say(printable(f"clean-up failed: {error}"))
                 session.exitstatus = session.exitstatus or error.exit_code

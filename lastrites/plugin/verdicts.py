@@ -10,12 +10,14 @@ import pytest
 from lastrites.environment.environment import Environment
 from lastrites.errors import LastritesError, NotApplicable
 from lastrites.history.conditions import Fact
+from lastrites.history.entries import Step
 from lastrites.history.redaction import Redactor
 from lastrites.plugin.body import IN_BODY
 from lastrites.plugin.fixtures import RUN
 from lastrites.plugin.session import ENVIRONMENT, OBSTACLE
+from lastrites.results.acceptance import with_acceptance
 from lastrites.results.evidence import distinct_name
-from lastrites.results.result import Result, TestedSample
+from lastrites.results.result import FoundProblem, Result, TestedSample
 from lastrites.results.scenarios import Scenario, scenario_of
 from lastrites.results.timeline.saving import save_evidence
 from lastrites.results.verdict import Outcome, judge
@@ -137,12 +139,21 @@ def _result(
     result = begin_result(environment, scenario).replace(outcome=outcome, verdict=verdict)
     if run:
         sample = (tested := run.remarks.sample()) and TestedSample.from_json(tested)
-        result = result.replace(sample=sample or None, warnings=[redact(it) for it in run.remarks.warnings])
-    if error and run and call.when == "call" and outcome != "inapplicable":
-        result = result.replace(step=redact(run.steps.title))
-    if isinstance(error, WrongState):
         result = result.replace(
-            expected=redact(error.expected), found=[redact(it.text) for it in error.found]
+            sample=sample or None,
+            warnings=[redact(it) for it in (*run.remarks.warnings, *run.history.logs.cuts)],
+            untested=[redact(it) for it in dict.fromkeys(run.remarks.untested) if outcome == "right"],
+        )
+    if error and run and call.when == "call" and outcome != "inapplicable":
+        result = result.replace(done=list(map(redact, _steps_done(run))), step=redact(run.steps.title))
+    if isinstance(error, WrongState):
+        problems = dict.fromkeys((it.name, it.key.kind, redact(str(it.key))) for it in error.problems)
+        result = result.replace(
+            expected=redact(error.expected),
+            found=[redact(it.text) for it in error.found],
+            causes=[redact(it.text) for it in error.causes],
+            cure=redact(error.cure),
+            problems=[FoundProblem(name=name, kind=kind, object=key) for name, kind, key in problems],
         )
     elif raised:
         result = result.replace(message=redact(_message(raised, item)))
@@ -156,8 +167,14 @@ def _result(
         before = item.stash[RESULT]
         message = f"clean-up failed after the verdict {before.verdict}: {result.message}"
         return result.replace(message=message, evidence=before.evidence)
+    result = with_acceptance(result, scenario.subject.accepted)
     wanted = error or item.stash.get(EVIDENCE_OF_SUCCESS, True)
     return _with_evidence(result, run, error) if run and wanted else result
+
+
+def _steps_done(run: ScenarioRun) -> list[str]:
+    titles = [each.title for each in run.history.entries if isinstance(each, Step)]
+    return titles[:-1] if titles[-1:] == [run.steps.title] else titles
 
 
 def _outcome(error: BaseException | None, when: str) -> Outcome:
@@ -216,9 +233,9 @@ def _conform(report: pytest.TestReport, item: pytest.Item) -> None:
     text = printable("\n".join([f"{result.verdict}: {result.claim or result.scenario}", *result.explanation]))
     if result.fails(reproduced_fails=item.config.option.runxfail):
         _restate(report, "failed", text)
-    elif result.bug and result.verdict == "reproduced":
+    elif result.is_known:
         _restate(report, "skipped", text)
-        report.wasxfail = result.bug.url
+        report.wasxfail = result.bug.url if result.bug else printable("; ".join(result.reasons))
     elif result.verdict == "skipped":
         place = str(item.path), (item.location[1] or 0) + 1
         _restate(report, "skipped", (*place, f"Skipped: {printable(result.message)}"))

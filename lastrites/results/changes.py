@@ -6,10 +6,8 @@ from dataclasses import dataclass
 
 from lastrites.results.columns import Column, labels
 from lastrites.results.result import Result
-from lastrites.results.verdict import FAILING
 
 DIRECTIONS = ("worse", "better", "changed", "new", "gone")
-_BADNESS = {"pass": 0, "fixed": 0, "reproduced": 1, **dict.fromkeys(FAILING, 2)}
 
 
 def _series(version: str) -> tuple[str, ...]:
@@ -38,11 +36,11 @@ def compare(baseline: Sequence[Result], rows: Sequence[Result]) -> list[Change]:
     label = labels([*baseline, *rows])
     changes = []
     for before, after in _pairs(baseline, rows):
-        if before and after and before.verdict == after.verdict:
+        if before and after and before.standing == after.standing:
             continue
         present = [each for each in (before, after) if each]
         where = " → ".join(dict.fromkeys(label[Column.of(each)] for each in present))
-        verdicts = " → ".join(each.verdict if each else "not run" for each in (before, after))
+        verdicts = " → ".join(each.standing if each else "not run" for each in (before, after))
         text = f"{present[0].scenario}: {verdicts} ({where})"
         changes.append(Change(_direction(before, after), text, after))
     return sorted(changes, key=lambda change: (DIRECTIONS.index(change.direction), change.text))
@@ -58,10 +56,10 @@ def _direction(before: Result | None, after: Result | None) -> str:
     if not after:
         return "gone"
     if not before or "skipped" in (before.verdict, after.verdict):
-        return "worse" if after.verdict in FAILING else "changed" if before else "new"
-    if before.verdict == "error" and after.verdict in FAILING:
+        return "worse" if after.fails() else "changed" if before else "new"
+    if before.verdict == "error" and after.fails():
         return "worse"  # the baseline knew nothing against the subject
-    was, now = _BADNESS[before.verdict], _BADNESS[after.verdict]
+    was, now = (2 if each.fails() else int(each.is_known) for each in (before, after))
     return "worse" if now > was else "better" if now < was else "changed"
 
 

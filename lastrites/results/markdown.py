@@ -10,7 +10,7 @@ from lastrites.results.changes import Change, headline
 from lastrites.results.columns import Column, labels
 from lastrites.results.grid import SIGNS, Grid, affected_by_source, grids, is_web_address
 from lastrites.results.result import Bug, Result
-from lastrites.results.summary import MODEL_NOTE, shortened, totals
+from lastrites.results.summary import MODEL_NOTE, shortened, totals, untested
 from lastrites.results.verdict import FAILING
 from lastrites.text import printable
 
@@ -25,7 +25,7 @@ def markdown(rows: Sequence[Result], changes: Sequence[Change] | None = None) ->
         lines += [headline(changes), "", *(f"- **{it.direction}**: {_code(it.text)}" for it in changes), ""]
     for grid in grids(rows):
         lines += table(grid)
-    return printable("\n".join([*lines, *_remarks(rows), *_findings(rows)]))
+    return printable("\n".join([*lines, *_remarks(rows), *_findings(rows), *_untested(rows)]))
 
 
 def table(grid: Grid) -> Iterator[str]:
@@ -70,8 +70,15 @@ def _findings(rows: Sequence[Result]) -> Iterator[str]:
         yield from ("", f"{fence}text", said, fence, "", "</details>", "")
 
 
+def _untested(rows: Sequence[Result]) -> list[str]:
+    lines = [
+        f"- {', '.join(map(_code, its))}: {_code(shortened(why))}" for why, its in untested(rows).items()
+    ]
+    return ["### Not tested", "", *lines, ""] if lines else []
+
+
 def _verdict(row: Result) -> str:
-    word = f"**{row.verdict}**" if row.fails() else row.verdict
+    word = f"**{row.verdict}**" if row.fails() else row.standing
     return f"{SIGNS[row.verdict]} {word}" + (" (warning)" if row.warnings else "")
 
 

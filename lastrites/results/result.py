@@ -1,6 +1,6 @@
 """The record of one scenario's run: a row of results.json. docs/results.md describes the fields."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import msgspec
@@ -12,10 +12,12 @@ from lastrites.subject import Identity
 
 UNRELEASED = "unreleased"  # the version of a build that was given without one
 UNKNOWN = "unknown"  # such as the version of a cluster that never started
+NOTHING_TESTED = 5  # pytest's exit code for a run that selects nothing
 
 _LEFT_OUT_IF_EMPTY = {
     *("outcome", "step", "expected", "found", "why", "message", "sample", "warnings"),
     *("stopped_with", "evidence", "fingerprint", "build"),
+    *("done", "causes", "cure", "problems", "accepted", "untested"),
 }
 
 
@@ -29,9 +31,7 @@ class _Record(msgspec.Struct, frozen=True, kw_only=True):
 
     def as_json(self) -> Json:
         known = {
-            name: value.as_json() if isinstance(value, _Record) else value
-            for name, value in msgspec.structs.asdict(self).items()
-            if name != "stored"
+            name: _as_json(value) for name, value in msgspec.structs.asdict(self).items() if name != "stored"
         }
         unknown = {name: value for name, value in self.stored.items() if name not in known}
         return {
@@ -42,7 +42,15 @@ class _Record(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.structs.replace(self, **changes)
 
 
+def _as_json(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_as_json, value))
+    return value.as_json() if isinstance(value, _Record) else value
+
+
 def _with_stored(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_with_stored, value))
     if not isinstance(value, dict):
         return value
     return {name: _with_stored(each) for name, each in value.items() if each is not None} | {"stored": value}
@@ -73,9 +81,20 @@ class TestedSample(_Record, frozen=True, kw_only=True):
     dependents: list[str] = msgspec.field(default_factory=list)  # such as "ConfigMap web"
 
     def __str__(self) -> str:
+        return self.naming(len(self.dependents))
+
+    def naming(self, most: int) -> str:
         state = f" ({self.state})" if self.state else ""
-        dependents = f"dependents {', '.join(self.dependents)}" if self.dependents else "no dependents"
-        return f"{self.kind} {self.name}".strip() + f"{state}, with {dependents}"
+        dependents = f"dependents {', '.join(self.dependents[:most])}" if self.dependents else "no dependents"
+        rest = f" and {len(self.dependents) - most} more, which -v lists" if self.dependents[most:] else ""
+        return f"{self.kind} {self.name}".strip() + f"{state}, with {dependents}{rest}"
+
+
+class FoundProblem(_Record, frozen=True, kw_only=True):
+    name: str  # such as "leaked"
+    kind: str
+    object: str
+    accepted: str = ""  # the team's reason
 
 
 class Report(_Record, frozen=True, kw_only=True):
@@ -103,13 +122,18 @@ class Result(_Record, frozen=True, kw_only=True):
     report: Report | None = None
     bug: Bug | None = None
     outcome: Outcome | None = None
+    done: list[str] = msgspec.field(default_factory=list)  # the steps before `step`
     step: str = ""
     expected: str = ""
     found: list[str] = msgspec.field(default_factory=list)
+    causes: list[str] = msgspec.field(default_factory=list)  # those of `found` that may explain it
+    cure: str = ""
+    problems: list[FoundProblem] = msgspec.field(default_factory=list)
     why: list[str] = msgspec.field(default_factory=list)
     message: str = ""
     sample: TestedSample | None = None
     warnings: list[str] = msgspec.field(default_factory=list)
+    untested: list[str] = msgspec.field(default_factory=list)  # why a pass had nothing to bite on
     stopped_with: int = 0
     evidence: str = ""
     fingerprint: str = ""
@@ -135,14 +159,43 @@ class Result(_Record, frozen=True, kw_only=True):
         begun = cls.begin({"scenario": what}, subject, (), backend=UNKNOWN, kubernetes=UNKNOWN)
         return begun.replace(message=message)
 
+    @property
+    def is_accepted(self) -> bool:
+        return self.verdict == "fail" and bool(self.problems) and all(each.accepted for each in self.problems)
+
+    @property
+    def is_known(self) -> bool:
+        """The subject is wrong, and that was expected."""
+        return self.verdict == "reproduced" or self.is_accepted
+
+    @property
+    def standing(self) -> str:
+        return self.verdict + (" (accepted)" if self.is_accepted else "")
+
+    @property
+    def reasons(self) -> list[str]:
+        """For which its problems are accepted."""
+        return list(
+            dict.fromkeys(f"{it.name} {it.kind}: {it.accepted}" for it in self.problems if it.accepted)
+        )
+
     def fails(self, *, reproduced_fails: bool = False) -> bool:
-        return self.verdict in FAILING or (reproduced_fails and self.verdict == "reproduced")
+        return reproduced_fails if self.is_known else self.verdict in FAILING
 
     @property
     def explanation(self) -> list[str]:
         """Why it has its verdict, line by line."""
         lines = [f"step: {self.step}"] if self.step else []
         lines += [f"expected: {self.expected}"] if self.expected else []
-        lines += [f"found: {fact}" for fact in self.found]
+        lines += [f"found: {fact}" for fact in self.found if fact not in self.causes]
         lines += self.message.splitlines()
+        lines += [f"likely cause: {fact}" for fact in self.causes]
+        lines += [f"usual cure: {self.cure}"] if self.cure else []
+        lines += [f"accepted: {each}" for each in self.reasons]
         return lines + (["why:", *(f"  {line}" for line in self.why)] if self.why else [])
+
+
+def exit_code(rows: Sequence[Result], *, reproduced_fails: bool = False) -> int:
+    if any(each.fails(reproduced_fails=reproduced_fails) for each in rows):
+        return 1
+    return NOTHING_TESTED if rows and all(each.verdict == "skipped" for each in rows) else 0

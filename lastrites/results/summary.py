@@ -1,17 +1,20 @@
 """The terminal summary: for each report, what happened, in plain words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from lastrites.results.result import Result
-from lastrites.results.verdict import VERDICTS
+from lastrites.results.result import Result, TestedSample
+from lastrites.results.verdict import FAILING, VERDICTS
 from lastrites.text import counted
 
 _COLOURS = {"pass": "green", "fixed": "green", "reproduced": "yellow", "skipped": "light"}
 MODEL_NOTE = "(model) marks results from a model of the controllers, not from upstream's own code."
 _WIDEST_FACT = 420
 _WIDEST_GIST = 240
+_MOST_DEPENDENTS = 6
 _INDENT = " " * 13
+
+Line = tuple[str, str | None]  # with its style
 
 
 def colour(verdict: str) -> str:
@@ -22,8 +25,10 @@ def setting(rows: Sequence[Result]) -> str:
     return "; ".join(dict.fromkeys(f"Kubernetes {row.kubernetes}, {row.backend} back end" for row in rows))
 
 
-def summary(rows: Sequence[Result], *, in_full: bool) -> Iterator[tuple[str, str | None]]:
-    """Lines, each with its style. A failure is always told in full."""
+def summary(
+    rows: Sequence[Result], *, in_full: bool, listed: bool = False, advice: Sequence[str] = ()
+) -> Iterator[Line]:
+    """A failure is always told in full. Of verdicts that were `listed`, only those with news come again."""
     groups: dict[str, list[Result]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: (not row.report, row.subject.name)):
         groups[
@@ -32,28 +37,45 @@ def summary(rows: Sequence[Result], *, in_full: bool) -> Iterator[tuple[str, str
     told: set[str] = set()
     for heading, members in groups.items():
         yield heading, "bold"
-        # What was left out of an operator's manifests, say, is told once.
-        common = [
-            each
-            for each in members[0].warnings
-            if members[2:] and all(each in row.warnings for row in members)
-        ]
+        if listed and not in_full:
+            yield from ((f"  tested: {each.naming(_MOST_DEPENDENTS)}", None) for each in _samples(members))
+        common = _common_warnings(members)
         yield from ((f"  warning for each: {shortened(each)}", "yellow") for each in common)
         for row in members:
-            yield f"  {row.verdict:<11}{row.scenario}{_bug_note(row)}", colour(row.verdict)
-            own = (each for each in row.warnings if each not in common)
+            own = [each for each in row.warnings if each not in common]
+            if listed and not (in_full or own or row.verdict in FAILING):
+                continue
+            yield verdict_line(row), colour(row.verdict)
             yield from ((f"{_INDENT}warning: {shortened(each)}", "yellow") for each in own)
-            for line in _details(row, told) if in_full or row.fails() else _gist(row):
-                yield _INDENT + line, None
+            said = _details(row, told, in_full) if in_full or row.fails() else _gist(row)
+            yield from ((_INDENT + line, None) for line in said)
     if any(row.subject.origin == "model" for row in rows):
         yield MODEL_NOTE, None
-    brief = not in_full and any(row.verdict == "reproduced" for row in rows)
+    yield from ((line, None if at else "bold") for at, line in enumerate(advice))
+    if gaps := untested(rows):
+        yield "Not tested", "bold"
+        for why, scenarios in gaps.items():
+            yield from ((f"  {', '.join(scenarios)}", "light"), (_INDENT + shortened(why), None))
+    brief = not in_full and any(row.is_known for row in rows)
     yield totals(rows) + (". Add -v for the whole evidence." if brief else ""), "bold"
 
 
+def verdict_line(row: Result) -> str:
+    return f"  {row.verdict:<11}{row.scenario}{' (accepted)' if row.is_accepted else _bug_note(row)}"
+
+
+def untested(rows: Sequence[Result]) -> dict[str, list[str]]:
+    """The scenarios that were skipped or had nothing to bite on, by the reason."""
+    gaps: dict[str, dict[str, None]] = defaultdict(dict)
+    for row in rows:
+        for why in [row.message] if row.verdict == "skipped" else row.untested:
+            gaps[" ".join(why.split())][row.scenario] = None
+    return {why: list(scenarios) for why, scenarios in gaps.items()}
+
+
 def totals(rows: Sequence[Result], noun: str = "scenario") -> str:
-    counts = Counter(row.verdict for row in rows)
-    parts = ", ".join(f"{counts[each]} {each}" for each in VERDICTS if counts[each])
+    counts = Counter(row.standing for row in sorted(rows, key=lambda row: VERDICTS.index(row.verdict)))
+    parts = ", ".join(f"{number} {each}" for each, number in counts.items())
     return counted(len(rows), noun) + (f": {parts}" if parts else "")
 
 
@@ -69,20 +91,39 @@ def _bug_note(row: Result) -> str:
     return (" (disputed)" if row.bug.disputed else "") + url
 
 
+def _common_warnings(rows: Sequence[Result]) -> list[str]:
+    """What was left out of an operator's manifests, say, is told once."""
+    ran = [row for row in rows if row.warnings or row.verdict != "skipped"]
+    return [each for each in ran[0].warnings if all(each in row.warnings for row in ran)] if ran[2:] else []
+
+
+def _samples(rows: Sequence[Result]) -> Iterable[TestedSample]:
+    """Of each kind, the one that had the most dependents."""
+    samples = [row.sample for row in reversed(rows) if row.sample]
+    return {each.kind: each for each in sorted(samples, key=lambda it: len(it.dependents))}.values()
+
+
 def _gist(row: Result) -> list[str]:
-    """At most one line."""
-    said = "; ".join(row.found) or row.message or (f"tested: {row.sample}" if row.sample else "")
-    said = " ".join(said.split())
-    return [said if len(said) <= _WIDEST_GIST else f"{said[:_WIDEST_GIST]} …"] if said else []
+    """One line of evidence at most. Why it was skipped is told at the end."""
+    said = " ".join(("; ".join(row.found) or row.message).split())
+    if row.verdict == "skipped" or not said:
+        return [f"tested: {row.sample.naming(_MOST_DEPENDENTS)}"] if row.sample and not said else []
+    return [
+        said if len(said) <= _WIDEST_GIST else f"{said[:_WIDEST_GIST]} …",
+        *(f"accepted: {each}" for each in row.reasons),
+    ]
 
 
-def _details(row: Result, told: set[str]) -> Iterator[str]:
+def _details(row: Result, told: set[str], in_full: bool) -> Iterator[str]:
+    if row.verdict in ("fail", "regressed") and row.claim:
+        yield f"claim: {row.claim}"
     if row.sample:
-        yield shortened(f"tested: {row.sample}")
+        yield f"tested: {row.sample if in_full else row.sample.naming(_MOST_DEPENDENTS)}"
     if row.bug and row.bug.disputed and _bug_note(row):
         yield f"disputed: {row.bug.disputed}"
     if row.verdict == "error" and row.message in told:
         yield "the same error as above"
-        return
-    told.add(row.message)
-    yield from map(shortened, row.explanation)
+    elif row.verdict != "skipped":
+        told.add(row.message)
+        yield from (f"done: {shortened(each)}" for each in row.done if row.verdict != "error")
+        yield from map(shortened, row.explanation)

@@ -64,7 +64,7 @@ def overview(rows: Sequence[Result], folder: Path) -> Iterator[str]:
 
 
 def _cell(row: Result) -> str:
-    return row.verdict + (" (warning)" if row.warnings else "")
+    return row.standing + (" (warning)" if row.warnings else "")
 
 
 def _table(grid: Grid) -> Iterator[str]:

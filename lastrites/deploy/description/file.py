@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +24,20 @@ _FIELDS = {setting.key: name for name, setting in SETTINGS.items()}
 @dataclass(frozen=True)
 class ConfigFile:
     path: Path
-    said: dict[str, Any]  # by the name of the description's field
-    others: dict[str, Any]  # by key
+    lines: list[str]
+    said: dict[str, Any] = field(default_factory=dict)  # by the name of the description's field
+    others: dict[str, Any] = field(default_factory=dict)  # by key
+
+    def position(self, key: str, number: int = 0, inner: str = "") -> str:
+        """Of a key, or of a key within the table of this number. tomllib keeps no lines."""
+
+        def having(name: str) -> list[int]:
+            begins = re.compile(rf"""\s*(\[+\s*)?["']?{re.escape(name)}["']?\s*[]=.]""")
+            return [at for at, line in enumerate(self.lines, 1) if begins.match(line)]
+
+        found = having(key) or [1]
+        line = found[min(number, len(found) - 1)]
+        return f"{self.path}:{next((at for at in having(inner) if inner and at > line), line)}"
 
 
 class _Float(float):
@@ -51,21 +63,19 @@ def read_config(path: Path, others: Readers) -> ConfigFile:
     except RecursionError:
         raise BadInput(f"{path} is nested too deeply") from None
     readers = {key: SETTINGS[name].read for key, name in _FIELDS.items()} | dict(others)
-    read = {}
+    file = ConfigFile(path, lines)
     for key, value in table.items():
         if key not in readers:
             hint = nearest(SETTINGS[key].key if key in SETTINGS else key, readers)
-            raise BadInput(f"{path}:{_line_of(lines, key)}: there is no key {key!r}.{hint}")
+            raise BadInput(f"{file.position(key)}: there is no key {key!r}.{hint}")
         try:
             _refuse_strays(value, readers)
-            read[key] = readers[key](value)
+            (file.said if key in _FIELDS else file.others)[_FIELDS.get(key, key)] = readers[key](value)
         except BadPart as error:
-            line = _line_of(lines, key, error.number, error.key)
-            raise BadInput(f"{path}:{line}: {key} {error}") from None
+            raise BadInput(f"{file.position(key, error.number, error.key)}: {key} {error}") from None
         except ValueError as error:
-            raise BadInput(f"{path}:{_line_of(lines, key)}: {key} {error}") from None
-    said = {_FIELDS[key]: value for key, value in read.items() if key in _FIELDS}
-    return ConfigFile(path, said, {key: value for key, value in read.items() if key not in _FIELDS})
+            raise BadInput(f"{file.position(key)}: {key} {error}") from None
+    return file
 
 
 def _refuse_strays(value: object, keys: Readers) -> None:
@@ -74,13 +84,3 @@ def _refuse_strays(value: object, keys: Readers) -> None:
         for key in table if isinstance(table, dict) else ():
             if key in keys and key not in ("kind", "image", "name", "namespace", "env"):
                 raise BadPart(f"has taken in the key {key}: move that above every [heading]", key, number)
-
-
-def _line_of(lines: list[str], key: str, number: int = 0, inner: str = "") -> int:
-    def having(name: str) -> list[int]:
-        begins = re.compile(rf"""\s*(\[+\s*)?["']?{re.escape(name)}["']?\s*[]=.]""")
-        return [at for at, line in enumerate(lines, 1) if begins.match(line)]
-
-    found = having(key) or [1]
-    line = found[min(number, len(found) - 1)]
-    return next((at for at in having(inner) if at > line), line) if inner else line

@@ -9,14 +9,17 @@ import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from lastrites.deploy.go_module import GoModule
+from lastrites.facts import problems
 from lastrites.subject import Accepted
 from lastrites.text import nearest
 
 Words = str | Path | Sequence[str | Path]
 Command = Words | GoModule
+
+PROBLEMS = get_args(problems.Name)
 
 
 class BadPart(ValueError):
@@ -133,6 +136,11 @@ def accepted(value: object) -> tuple[Accepted, ...]:
                 read[key] = texts(entry[key]) if key == "check" else text(entry[key])
             except ValueError as error:
                 raise BadPart(f"{key} {error}", key, number) from None
+        if read["problem"] not in PROBLEMS:
+            raise BadPart(
+                f"has no problem {read['problem']!r}.{nearest(read['problem'], PROBLEMS)}", "problem", number
+            )
+        read["check"] = tuple(each.removeprefix("test_") for each in read["check"])
         found.append(Accepted(**read))
     return tuple(found)
 
