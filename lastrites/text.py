@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # GitHub, Azure and TeamCity obey these in a job's log, the first even after white space.
@@ -23,3 +23,10 @@ def nearest(word: str, known: Collection[str]) -> str:
     """A sentence to follow a complaint about the word."""
     close = difflib.get_close_matches(word.lower(), known, 1)
     return f" Did you mean {close[0]}?" if close else f" Choose from: {', '.join(sorted(known))}"
+
+
+def unseen_in(lines: Sequence[str]) -> str:
+    """A sentence to follow a syntax error at the last of these lines, if they look right and are not."""
+    if any("\xa0" in each for each in lines[-2:]):
+        return ". There is a no-break space, as text from a web page has: type a plain one"
+    return ". There is a tab: indent with spaces" if any(re.match(" *\t", it) for it in lines[-1:]) else ""

@@ -122,7 +122,8 @@ LAUGHS = "a0: &a0 [lol]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n"
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        (config_map("a", "data:\n\tkey: hunter2"), r"mine.yaml:6:1: invalid YAML: found character"),
+        (config_map("a", "data:\n\tkey: hunter2"), r"mine.yaml:6:1: invalid YAML: .* a tab"),
+        (config_map("a", "data:\xa0a\nb: c"), r"mine.yaml:6:\d: invalid YAML: .* no-break space"),
         (config_map("a", "data: 'hunter2\n\n"), r"mine.yaml:7:1: invalid YAML: .* starts on line 5"),
         (config_map("a", "  name: b"), r"mine.yaml:5:3: invalid YAML: the key 'name' is given twice"),
         (config_map("a", "data: *nothing"), r"mine.yaml:5:7: invalid YAML: found undefined alias"),

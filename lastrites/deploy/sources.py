@@ -34,7 +34,9 @@ def read_install(path: Path) -> list[Manifest]:
         raise BadInput(f"{chart} is a Helm chart: give it with --chart, not with --manifests")
     if folder := kustomization_at(path):
         return installable(_kustomized(folder, folder))
-    return installable([each for file in yaml_files(path) for each in read_manifests(file)])
+    if found := [each for file in yaml_files(path) for each in read_manifests(file)]:
+        return installable(found)
+    raise BadInput(f"{path} holds no object to install")
 
 
 def installable(found: Sequence[Manifest]) -> list[Manifest]:

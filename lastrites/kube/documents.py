@@ -13,6 +13,7 @@ from lastrites.errors import BadInput
 from lastrites.host.files import MIB
 from lastrites.kube import scalars
 from lastrites.kube.kinds import Json
+from lastrites.text import unseen_in
 
 LARGEST_EXPANSION = MIB  # characters that a file's aliases may add
 DEEPEST_NESTING = 200
@@ -38,8 +39,10 @@ def documents(text: str, source: str, *, last_key_counts: bool = False) -> list[
         raise BadInput(f"{source}{_position(error)}: {error.problem}") from None
     except yaml.MarkedYAMLError as error:
         # PyYAML's own message may quote the line, and the line may be a password.
-        began = error.context_mark and f" ({error.context} that starts on line {error.context_mark.line + 1})"
-        raise BadInput(f"{source}{_position(error)}: invalid YAML: {error.problem}{began or ''}") from None
+        mark = error.context_mark
+        began = f" ({error.context} that starts on line {mark.line + 1})" if mark else ""
+        hint = unseen_in(text.split("\n")[: error.problem_mark.line + 1]) if error.problem_mark else ""
+        raise BadInput(f"{source}{_position(error)}: invalid YAML: {error.problem}{hint or began}") from None
     except yaml.reader.ReaderError as error:
         line = rest.encode()[: error.position].count(b"\n") + 1
         raise BadInput(f"{source}:{line}: invalid YAML: {error.reason}") from None

@@ -11,7 +11,7 @@ from lastrites.deploy.description.forms import BadPart
 from lastrites.deploy.description.schema import SETTINGS
 from lastrites.errors import BadInput
 from lastrites.host.files import read_text
-from lastrites.text import nearest
+from lastrites.text import nearest, unseen_in
 
 CONFIG_FILE = "lastrites.toml"
 LARGEST_MIB = 1
@@ -59,6 +59,7 @@ def read_config(path: Path, others: Readers) -> ConfigFile:
         problem, _, position = str(error).rpartition(" (at ")
         line = int(found[1]) if (found := re.match(r"line (\d+)", position)) else len(lines)
         hint = ". Text goes in straight quotes" if problem == "Invalid value" else ""
+        hint = unseen_in([each.lstrip("\t") for each in lines[line - 1 : line]]) or hint
         raise BadInput(f"{path}:{line}: this is not TOML: {problem}{hint}") from None
     except RecursionError:
         raise BadInput(f"{path} is nested too deeply") from None

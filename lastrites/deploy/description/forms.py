@@ -78,6 +78,8 @@ def ports(value: object) -> tuple[int, ...]:
 def words(value: Any) -> Words:
     """A string is split as a shell would split it."""
     if isinstance(value, str):
+        if "\xa0" in value:
+            raise ValueError("has a no-break space, as text from a web page has: type a plain one")
         try:
             shlex.split(value)
         except ValueError as error:
