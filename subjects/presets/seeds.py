@@ -11,7 +11,7 @@ from lastrites.errors import LastritesError, NotApplicable
 from lastrites.history.conditions import all_of
 from lastrites.kube.api import Refused
 from lastrites.kube.kinds import Json
-from lastrites.scenario.objects import HOLD
+from lastrites.names import HOLD
 from subjects.presets.build import SEED, SEED_CONTROLLERS, SYNCHRONIZER
 
 TOPOLOGIES = ("shared", "standalone")
