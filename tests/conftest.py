@@ -1,5 +1,7 @@
 """Fixtures for tests of the harness. They use a real control plane, but are not scenarios."""
 
+from contextlib import closing
+
 import pytest
 from hypothesis import settings
 
@@ -8,6 +10,8 @@ from lastrites.scenario.cluster import Cluster
 from lastrites.scenario.run import ScenarioRun
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES
+from tests.stand_in_kind import StandIn
+from tests.theirs import Theirs
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
@@ -31,3 +35,18 @@ def run(environment):
 def sandbox(run):
     """What the `cluster` fixture is to a scenario, without the built-in controllers."""
     return Cluster(run)
+
+
+@pytest.fixture(scope="module")
+def cluster_of_theirs(tmp_path_factory):
+    with closing(StandIn(tmp_path_factory.mktemp("existing"))) as stand_in:
+        yield Theirs(stand_in)
+
+
+@pytest.fixture
+def theirs(cluster_of_theirs):
+    """Every test also shows that the cluster is left as it was found."""
+    before = cluster_of_theirs.state()
+    yield cluster_of_theirs
+    names, bystanders = cluster_of_theirs.state()
+    assert (names ^ before[0], bystanders) == (set(), before[1])

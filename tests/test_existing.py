@@ -5,19 +5,15 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 
 import pytest
-import yaml
 
 from fakes import nodes
 from fakes.presets import PRESET
-from lastrites import Cluster, Kind, bundle, timeouts
-from lastrites.environment.control_plane import stored_kind
-from lastrites.environment.environment import Environment
+from lastrites import Cluster, Kind, bundle
 from lastrites.environment.existing.backend import remove_leftovers
-from lastrites.environment.ownership import ours
 from lastrites.errors import BadInput, LastritesError, NotApplicable
 from lastrites.host.ports import free_port
 from lastrites.host.process import Process
@@ -39,119 +35,16 @@ from lastrites.kube.manifests import load_manifests
 from lastrites.kube.removal import items_if_served, remove_by_force
 from lastrites.names import OWNER_LABEL
 from lastrites.scenario.run import ScenarioRun
-from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES, Build, Choice, Program, Subject
 from tests.command import LASTRITES, child_env, executable, lastrites
 from tests.shipped import MANAGER, SHIPPED, USUAL
-from tests.stand_in_kind import StandIn
 from tests.stand_in_kind.node import TOKEN
+from tests.theirs import ROLE, THEIRS, cleaned, environment_in, labelled, wait
 
 EXEC = "client.authentication.k8s.io/v1"
-RBAC = "rbac.authorization.k8s.io"
-ROLE = Kind(f"{RBAC}/v1", "ClusterRole", "clusterroles", namespaced=False)
-BINDING = Kind(f"{RBAC}/v1", "ClusterRoleBinding", "clusterrolebindings", namespaced=False)
-API_SERVICE = Kind("apiregistration.k8s.io/v1", "APIService", "apiservices", namespaced=False)
 MACHINE = Kind("cluster.x-k8s.io/v1beta2", "Machine", "machines")
-THEIRS = {"namespace": "default"}
 PRESET_CRDS = load_manifests(bundle.ROOT / "crds" / "presets.yaml")
 BALANCED = SERVICE.manifest("shop", THEIRS, spec={"type": "LoadBalancer", "ports": [{"port": 80}]})
-
-
-class Theirs:
-    """The cluster, as its owner sees it."""
-
-    def __init__(self, stand_in):
-        self.stand_in = stand_in
-        self.folder, self.kubeconfig = stand_in.folder, stand_in.create("theirs")
-        self.api = Api(load_kubeconfig(self.kubeconfig, scratch=self.folder), "owner")
-        self.bystanders = [
-            self.api.create(each)
-            for each in (
-                NAMESPACE.manifest("lastrites-notes"),  # ours by its name, but not by its label
-                CONFIG_MAP.manifest(
-                    "notes", {"namespace": "lastrites-notes", "finalizers": ["example.com/keep"]}
-                ),
-                SERVICE.manifest("database", THEIRS, spec={"ports": [{"port": 5432}]}),
-                ROLE.manifest(
-                    "reader", rules=[{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]
-                ),
-                SERVICE_ACCOUNT.manifest("reader", THEIRS),
-                BINDING.manifest(
-                    "reader",
-                    roleRef={"apiGroup": RBAC, "kind": "ClusterRole", "name": "reader"},
-                    subjects=[{"kind": "ServiceAccount", "name": "reader", **THEIRS}],
-                ),
-            )
-        ]
-
-    def state(self):
-        kinds = (NAMESPACE, CRD, NODE, ROLE, BINDING, SERVICE, API_SERVICE, *WEBHOOK_CONFIGURATIONS)
-        everything = [
-            *(each for kind in kinds for each in self.api.items(kind)),
-            *self.api.items(LEASE, "default"),
-        ]
-        names = {(each["kind"], each["metadata"]["name"], each["metadata"]["uid"]) for each in everything}
-        return names, [self.current(each) for each in self.bystanders]
-
-    def current(self, found):
-        metadata = found["metadata"]
-        return self.api.get(self.api.kind_of(found), metadata["name"], metadata.get("namespace", ""))
-
-    def signing_in_with(self, name, user):
-        content = yaml.safe_load(self.kubeconfig.read_text())
-        content["users"][0]["user"] = user
-        (self.folder / name).write_text(json.dumps(content))
-        return self.folder / name
-
-    def read_only_kubeconfig(self):
-        issued = self.api.request("POST", SERVICE_ACCOUNT.path("default", "reader", "token"), {"spec": {}})
-        return self.signing_in_with("reader", {"token": issued["status"]["token"]})
-
-    @contextmanager
-    def having(self, *manifests):
-        with ExitStack() as removing:
-            made = []
-            for manifest in manifests:
-                made.append(self.api.create(manifest))
-                removing.callback(self._remove, made[-1])
-                if manifest["kind"] == CRD.name:
-                    self._await_served(stored_kind(manifest))
-            yield made
-
-    def _await_served(self, kind):
-        def served():
-            try:
-                return self.api.items(self.api.find_kind(kind.api_version, kind.name)) is not None
-            except Refused:
-                return False
-
-        wait(served)
-
-    def _remove(self, found):
-        if found["kind"] == CRD.name:
-            self.api.delete(CRD, found["metadata"]["name"])
-        else:
-            remove_by_force(self.api, self.api.kind_of(found), found)
-        wait(lambda: not self.current(found))
-
-
-def wait(done):
-    timeouts.poll(done, 180, lambda: "it has not happened")
-
-
-@pytest.fixture(scope="module")
-def cluster_of_theirs(tmp_path_factory):
-    with closing(StandIn(tmp_path_factory.mktemp("existing"))) as stand_in:
-        yield Theirs(stand_in)
-
-
-@pytest.fixture
-def theirs(cluster_of_theirs):
-    """Every test also shows that the cluster is left as it was found."""
-    before = cluster_of_theirs.state()
-    yield cluster_of_theirs
-    names, bystanders = cluster_of_theirs.state()
-    assert (names ^ before[0], bystanders) == (set(), before[1])
 
 
 def exec_user(plugin):
@@ -178,15 +71,6 @@ def running(folder, kubeconfig, *args):
             yield process
         finally:
             process.kill()
-
-
-@contextmanager
-def environment_in(theirs, subject=KUBERNETES, **settings):
-    with closing(
-        Environment(Settings(backend="existing", kubeconfigs={"cluster": theirs.kubeconfig}, **settings))
-    ) as environment:
-        environment.prepare([subject])
-        yield environment
 
 
 def test_scenarios_run_with_exec_credentials_and_those_that_could_do_harm_are_skipped(theirs, tmp_path):
@@ -353,7 +237,8 @@ def test_live_run_is_left_alone_and_the_next_run_clears_up_after_a_killed_one(th
         process.send_signal(signal.SIGSTOP)
         with pytest.raises(LastritesError, match="another run of lastrites is using this cluster"):
             remove_leftovers(theirs.kubeconfig)
-    assert all(ours(theirs.api, kind) for kind in (CRD, NAMESPACE, *WEBHOOK_CONFIGURATIONS))
+    assert all(labelled(theirs.api, kind) for kind in (CRD, NAMESPACE))
+    wait(lambda: not any(labelled(theirs.api, kind) for kind in WEBHOOK_CONFIGURATIONS))
     ran = run(tmp_path, theirs.kubeconfig, "suites/presets", "-k", "only_linked")
     assert ran.verdicts == {"only_linked_clusters_are_marked": "pass"}
     assert "removed what an earlier run left" in ran.output
@@ -375,11 +260,10 @@ def test_claim_from_another_machine_holds_until_it_expires(theirs):
 
     label = {"labels": {OWNER_LABEL: "gone"}}
     theirs.api.create(LEASE.manifest("lastrites", THEIRS | label, spec=renewed(0)))
-    theirs.api.create(ROLE.manifest("left-behind", label))
     with pytest.raises(LastritesError, match="its claim ends in"):
         remove_leftovers(theirs.kubeconfig)
     theirs.api.patch(LEASE, "lastrites", {"spec": renewed(61)}, "default")
-    assert remove_leftovers(theirs.kubeconfig) == ["ClusterRole left-behind"]
+    assert cleaned(theirs) == []
 
 
 def test_crd_is_neither_replaced_nor_taken_from_under_someone(theirs, capsys):
@@ -394,7 +278,7 @@ def test_crd_is_neither_replaced_nor_taken_from_under_someone(theirs, capsys):
     assert theirs.current(adopted) == adopted
     assert "must stay, for the sake of Preset made-meanwhile" in capsys.readouterr().err
     theirs.api.delete(PRESET, "made-meanwhile")
-    assert remove_leftovers(theirs.kubeconfig) == ["CustomResourceDefinition presets.kubermatic.k8c.io"]
+    assert cleaned(theirs) == ["CustomResourceDefinition presets.kubermatic.k8c.io"]
 
 
 def test_what_was_installed_in_any_namespace_is_removed_unless_someone_has_moved_in(theirs, capsys):
@@ -411,7 +295,7 @@ def test_what_was_installed_in_any_namespace_is_removed_unless_someone_has_moved
     assert "Namespace operator-system must stay, for the sake of Pod" in capsys.readouterr().err
     assert not theirs.api.get(CONFIG_MAP, "settings", "default")
     remove_by_force(theirs.api, POD, pod)
-    assert remove_leftovers(theirs.kubeconfig) == [
+    assert cleaned(theirs) == [
         "ServiceAccount operator-system/manager",
         "Namespace operator-system",
     ]
@@ -439,7 +323,7 @@ def test_what_the_subject_made_is_removed_and_what_it_changed_is_named(theirs, c
     subject = Subject("maker", lambda choice: Build([Program("maker", ["true"])]), Choice("release"))
     with (
         theirs.having(ROLE.manifest("shared")),
-        environment_in(theirs, subject) as environment,
+        environment_in(theirs, subject, disposable=True) as environment,
         ScenarioRun(environment, subject) as run,
     ):
         api = Api(
@@ -450,13 +334,6 @@ def test_what_the_subject_made_is_removed_and_what_it_changed_is_named(theirs, c
         api.create(LEASE.manifest("leader", THEIRS))
         api.patch(ROLE, "shared", {"metadata": {"annotations": {"seen": "yes"}}})
     assert "changed by the subject, and left as not ours: ClusterRole shared\n" in capsys.readouterr().err
-
-
-def test_what_is_named_for_a_killed_scenario_is_removed_though_it_has_no_label(theirs):
-    theirs.api.create(NAMESPACE.manifest("lastrites-0123abcd", {"labels": {OWNER_LABEL: "0123abcd"}}))
-    theirs.api.create(NAMESPACE.manifest("tenant-sample-0123abcd"))
-    theirs.api.create(ROLE.manifest("sample-0123abcd"))
-    assert len(remove_leftovers(theirs.kubeconfig)) == 3
 
 
 def test_no_balancers_where_a_cloud_may_be_listening(theirs):
@@ -489,4 +366,4 @@ def test_fake_node_has_heartbeats_and_runs_no_pod(theirs, monkeypatch):
             wait(attracted)
             (pod,) = attracted()
             assert (pod["metadata"]["labels"]["app"], pod["spec"].get("nodeName")) == ("everywhere", None)
-        assert ours(theirs.api, LEASE) == theirs.api.items(LEASE, "default")
+        assert labelled(theirs.api, LEASE) == theirs.api.items(LEASE, "default")

@@ -4,13 +4,13 @@ from contextlib import closing
 
 import pytest
 
-from lastrites.environment.ownership import ours
 from lastrites.kube.api import Api
 from lastrites.kube.connection import load_kubeconfig
 from lastrites.kube.kinds import CRD, NAMESPACE, NODE, WEBHOOK_CONFIGURATIONS
 from tests import three_reports
 from tests.command import lastrites
 from tests.stand_in_kind import StandIn
+from tests.theirs import labelled
 
 CORE = "suites/core/test_owners.py"
 
@@ -41,7 +41,7 @@ def test_three_reports_get_the_usual_verdicts_and_a_kept_cluster_serves_again(st
     # Nothing is left that another version of a subject could trip over.
     api = Api(load_kubeconfig(stand_in.folder / "clusters/mine/admin.conf", scratch=stand_in.folder))
     assert [
-        each for kind in (CRD, NAMESPACE, NODE, *WEBHOOK_CONFIGURATIONS) for each in ours(api, kind)
+        each for kind in (CRD, NAMESPACE, NODE, *WEBHOOK_CONFIGURATIONS) for each in labelled(api, kind)
     ] == []
     assert api.items(CRD) == []
 

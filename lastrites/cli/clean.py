@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from lastrites.environment.existing import backend as existing
+from lastrites.environment.existing.ownership import named
 from lastrites.environment.kind import tools as kind_tools
 from lastrites.errors import LastritesError
 from lastrites.host import cache, leftovers
@@ -32,7 +33,9 @@ def main(args: list[str]) -> int:
 
 def _clean(kubeconfig: Path | None, *, keep_cache: bool) -> Iterator[str]:
     if kubeconfig:
-        yield from (f"Removed {each}." for each in existing.remove_leftovers(kubeconfig.expanduser()))
+        outcome = existing.remove_leftovers(kubeconfig.expanduser())
+        yield from (f"Removed {named([each])}." for each in outcome.removed)
+        yield from (f"{each}." for each in outcome.notices)
         return
     yield from _clean_workspaces()
     try:

@@ -98,14 +98,26 @@ class ControlPlane(ABC):
     def admit_balancers(self) -> None:  # noqa: B027
         """Raise NotApplicable if a LoadBalancer Service could get a real balancer here."""
 
+    def is_ours(self, found: Json) -> bool:
+        """In a cluster that we started, everything is."""
+        return True
+
+    def may_remove(self, found: Json) -> bool:
+        """Whether it is ours, with all that it holds."""
+        return True
+
+    def objection_to(self, manifest: Json) -> str | None:
+        """Why this part of a subject's manifests must be left out here."""
+        return None
+
     def check(self) -> None:
         self.proxy.check()
 
     def close(self) -> None:
         self._closing.close()
 
-    def _connect(self, connection: Connection) -> None:
-        self.api = Api(connection)
+    def _connect(self, connection: Connection, api: Api | None = None) -> None:
+        self.api = api or Api(connection)
         self._closing.callback(self.api.close)
         self.version = server_version(self.api)
         self.proxy = Proxy(self.name, connection, self.authority, self.folder)

@@ -41,7 +41,17 @@ def remove_by_force(api: Api, kind: Kind, found: Json) -> None:
             preconditions=same_object,
         )
         if left.get("metadata", {}).get("finalizers"):
-            api.patch(kind, name, {"metadata": {"finalizers": None}}, namespace)
+            strip_finalizers(api, kind, found)
+
+
+def strip_finalizers(api: Api, kind: Kind, found: Json) -> None:
+    metadata = found["metadata"]
+    change = {"metadata": {"uid": metadata["uid"], "finalizers": None}}
+    try:
+        api.patch(kind, metadata["name"], change, metadata.get("namespace", ""))
+    except Refused as refusal:
+        if refusal.code not in (404, 409) and "metadata.uid" not in refusal.message:  # else it has gone
+            raise
 
 
 def items_if_served(api: Api, kind: Kind, namespace: str = "", **query: str) -> list[Json]:

@@ -1,11 +1,18 @@
-"""The few fields that the record needs from a body, which is JSON or, for built-in kinds, protobuf."""
+"""The few fields that the proxy needs from a body, which is JSON or, for built-in kinds, protobuf.
+
+Nothing here fails: a body that cannot be read says nothing. Field numbers are apimachinery's.
+"""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
-from lastrites.kube.kinds import dig
+from lastrites.kube.kinds import Json, dig
+from lastrites.proxy import protobuf
+from lastrites.proxy.protobuf import Message
 
-_PROTOBUF_MAGIC = b"k8s\x00"
+_UNREADABLE = (ValueError, OverflowError, OSError, RecursionError)
 
 
 @dataclass(frozen=True)
@@ -17,11 +24,32 @@ class Summary:
 
 
 def summarize(body: bytes) -> Summary:
-    """Never fails: a body that cannot be read has an empty summary."""
-    try:
-        return _from_protobuf(body[4:]) if body.startswith(_PROTOBUF_MAGIC) else _from_json(body)
-    except (ValueError, IndexError, RecursionError):
-        return Summary()
+    found = read(body)
+    fields = [dig(found, "metadata", name) for name in ("name", "generateName", "resourceVersion")]
+    return Summary(*(each if isinstance(each, str) else "" for each in (*fields, found.get("message"))))
+
+
+def read(body: bytes) -> Json:
+    """Of protobuf, only an object's metadata or a Status's message."""
+    with suppress(*_UNREADABLE):
+        if body.startswith(protobuf.MAGIC):
+            kind, message = protobuf.unwrap(body)
+            if kind == "Status":
+                return {"message": message.text(3)}
+            return {"metadata": _metadata(message.child(1))}
+        if isinstance(found := json.loads(body), dict):
+            return found
+    return {}
+
+
+def asks_for_dry_run(body: bytes, *, eviction: bool = False) -> bool:
+    """Of the DeleteOptions that are the body, or that an Eviction holds."""
+    if not body.startswith(protobuf.MAGIC):
+        return bool(dig(read(body), *["deleteOptions"] * eviction, "dryRun"))
+    with suppress(ValueError):
+        message = protobuf.unwrap(body)[1]
+        return bool((message.child(2) if eviction else message).all(5))
+    return False
 
 
 def patched_fields(body: bytes) -> str:
@@ -44,40 +72,17 @@ def patched_fields(body: bytes) -> str:
     return " ".join(sorted(names - {"metadata.resourceVersion", "metadata.uid"}))
 
 
-def _from_json(body: bytes) -> Summary:
-    found = json.loads(body)
-    fields = [dig(found, "metadata", name) for name in ("name", "generateName", "resourceVersion")]
-    return Summary(*(each if isinstance(each, str) else "" for each in (*fields, dig(found, "message"))))
+def _metadata(message: Message) -> Json:
+    texts = {"name": 1, "generateName": 2, "uid": 5, "resourceVersion": 6}
+    return {name: message.text(number) for name, number in texts.items()} | {
+        "labels": {each.text(1): each.text(2) for each in map(Message, message.all(11))},
+        "managedFields": [
+            {"manager": each.text(1), "time": _time(each.child(4)), "subresource": each.text(8)}
+            for each in map(Message, message.all(17))
+        ],
+    }
 
 
-def _from_protobuf(body: bytes) -> Summary:
-    # Field numbers are those of apimachinery's Unknown, TypeMeta, Status and ObjectMeta.
-    envelope = _fields(body)
-    content = _fields(envelope.get(2, b""))
-    if _fields(envelope.get(1, b"")).get(2) == b"Status":
-        return Summary(message=content.get(3, b"").decode())
-    metadata = _fields(content.get(1, b""))
-    return Summary(*(metadata.get(number, b"").decode() for number in (1, 2, 6)))
-
-
-def _fields(message: bytes) -> dict[int, bytes]:
-    """The length-delimited fields of a message, by number."""
-    found, at = {}, 0
-    while at < len(message):
-        tag, at = _varint(message, at)
-        if tag & 7 not in (0, 2):
-            raise ValueError("Kubernetes metadata has no fixed-width fields")
-        value, at = _varint(message, at)
-        if tag & 7 == 2:
-            found[tag >> 3], at = message[at : at + value], at + value
-    return found
-
-
-def _varint(message: bytes, at: int) -> tuple[int, int]:
-    value = 0
-    for shift in range(0, 70, 7):
-        value |= (message[at] & 0x7F) << shift
-        at += 1
-        if message[at - 1] < 0x80:
-            return value, at
-    raise ValueError("a varint has at most ten bytes")
+def _time(message: Message) -> str | None:
+    seconds = message.integer(1)
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if seconds else None

@@ -1,14 +1,15 @@
-"""What a request means, from its method and URL alone."""
+"""What a request means."""
 
 from dataclasses import dataclass
 from urllib.parse import parse_qs, unquote
 
 from lastrites.history.entries import Write
-from lastrites.proxy.bodies import patched_fields, summarize
+from lastrites.proxy.bodies import asks_for_dry_run, patched_fields, summarize
 
 _VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
 WRITING_VERBS = (*_VERBS.values(), "deletecollection")
 _NAMESPACE_SUBRESOURCES = ("status", "finalize")
+TUNNELS = ("proxy", "exec", "attach", "portforward")  # subresources that pass a request on, unread
 _REVIEWS = ("authentication.k8s.io/", "authorization.k8s.io/")
 
 
@@ -36,7 +37,7 @@ class Request:
         return Write(cluster, actor, self.method, self.verb, *target, fields)
 
 
-def parse(method: str, url: str) -> Request | None:
+def parse(method: str, url: str, body: bytes = b"") -> Request | None:
     """None for a URL that names no resource, such as discovery or /version."""
     path, _, query_text = url.partition("?")
     query = parse_qs(query_text)
@@ -59,7 +60,12 @@ def parse(method: str, url: str) -> Request | None:
     verb = _VERBS.get(method) or ("watch" if watching else "get" if name else "list")
     if verb == "delete" and not name:
         verb = "deletecollection"
-    return Request(method, verb, api_version, resource, namespace, name, subresource, "dryRun" in query)
+    dry_run = "dryRun" in query and subresource not in TUNNELS
+    if method == "DELETE" and body and not subresource:  # the API server then ignores the query's options
+        dry_run = asks_for_dry_run(body)
+    elif subresource == "eviction":
+        dry_run |= asks_for_dry_run(body, eviction=True)
+    return Request(method, verb, api_version, resource, namespace, name, subresource, dry_run)
 
 
 def answer(write: Write, code: int, body: bytes) -> Write:

@@ -22,13 +22,15 @@ class Upstream:
         """Send the request with the cluster's credentials: as `user`, or without one as their owner."""
         connection = self._connection
         self._session = self._session or _session(connection)
-        if "Impersonate-User" not in incoming.headers:  # one identity cannot be put on top of another
+        headers = passed_on(incoming)
+        if not incoming.headers.get("Impersonate-User"):  # one identity cannot be put on top of another
+            headers = [each for each in headers if not each[0].lower().startswith("impersonate-")]
             connection = connection.impersonating(user)
         reply = await self._session.request(
             incoming.method,
             URL(connection.url + incoming.raw_path, encoded=True),
             data=body or None,
-            headers=[*passed_on(incoming), *connection.headers],
+            headers=[*headers, *connection.headers],
             allow_redirects=False,
         )
         if connection.kubectl and is_own_answer(reply.status, reply.headers):

@@ -1,6 +1,7 @@
 """Removes what a scenario made, without waiting for any finalizer's owner."""
 
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -40,10 +41,12 @@ def sweep(recorder: Recorder, history: History) -> None:
 
     def try_to_remove(kind: Kind, found: Json) -> None:
         with suppress(Refused):  # the passes below try again, and say what is in the way
-            remove_by_force(api, kind, found)
+            if plane.may_remove(found):
+                remove_by_force(api, kind, found)
 
     def left_in(scope: tuple[Kind, str]) -> list[tuple[Kind, Json]]:
-        return [(scope[0], each) for each in items_if_served(api, *scope) if recorder.owns(each)]
+        found = filter(recorder.owns, items_if_served(api, *scope))
+        return [(scope[0], each) for each in found if plane.may_remove(each)]
 
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         # What the watches saw needs no list, so usually one pass of lists only confirms that it is gone.
@@ -58,18 +61,20 @@ def sweep(recorder: Recorder, history: History) -> None:
                 api.update(NAMESPACE.manifest(namespace, spec={"finalizers": []}), "finalize")
     else:
         _await_gone(api, made)
-        if changed := _changed_but_not_made(history, writes):
+        if changed := sorted(_changed_but_not_made(recorder, writes)):
             progress.say(printable(f"changed by the subject, and left as not ours: {', '.join(changed)}"))
 
 
 def _namespaces_made(recorder: Recorder, writes: list[Write]) -> list[str]:
-    """Our label is no proof, as a subject may copy it to a namespace that was there before."""
     created = {each.name for each in writes if each.resource == NAMESPACE.plural and each.code == _CREATED}
     present = (
         found["metadata"]["name"] for kind, found in list(recorder.present.values()) if kind == NAMESPACE
     )
-    scenario_id = recorder.namespace.removeprefix(NAMESPACE_PREFIX)
-    return sorted((created | {each for each in present if scenario_id in each}) - {recorder.namespace})
+    scenario_id, plane = recorder.namespace.removeprefix(NAMESPACE_PREFIX), recorder.plane
+    names = sorted((created | {each for each in present if scenario_id in each}) - {recorder.namespace})
+    return [
+        each for each in names if not (found := plane.api.get(NAMESPACE, each)) or plane.may_remove(found)
+    ]
 
 
 def _await_gone(api: Api, namespaces: list[str]) -> None:
@@ -88,7 +93,15 @@ def _await_gone(api: Api, namespaces: list[str]) -> None:
     )
 
 
-def _changed_but_not_made(history: History, writes: list[Write]) -> list[str]:
-    changed = (each for each in writes if each.verb in ("update", "patch") and each.code == _OK)
-    elsewhere = (each.key for each in changed if not is_scenario_namespace(each.namespace))
-    return sorted({str(key) for key in elsewhere if not (history.revisions(key) or key.kind == EVENT.name)})
+def _changed_but_not_made(recorder: Recorder, writes: list[Write]) -> Iterator[str]:
+    plane = recorder.plane
+    changes = (each for each in writes if each.verb in ("update", "patch") and each.code == _OK)
+    for key, write in {
+        each.key: each for each in changes if not is_scenario_namespace(each.namespace)
+    }.items():
+        with tolerating(404):
+            found = plane.api.get(
+                plane.api.find_kind(write.api_version, write.resource), key.name, key.namespace
+            )
+            if found and not plane.is_ours(found):
+                yield str(key)

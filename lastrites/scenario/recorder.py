@@ -14,6 +14,7 @@ from lastrites.kube.kinds import EVENT, NAMESPACE, Json, Kind
 from lastrites.kube.watch import Watch
 from lastrites.names import IN_EVERY_NAMESPACE, NAMESPACE_PREFIX, OWNER_LABEL, is_scenario_namespace
 from lastrites.proxy.faults import Fault, Faults, Target
+from lastrites.proxy.fence import UNROUTED
 from lastrites.proxy.requests import answer, parse
 from lastrites.scenario.waiting import Waiter
 
@@ -35,6 +36,7 @@ class Recorder:
         self._namespaces = {"", self.namespace}  # those in which the scenario or its subject has been at work
         self._our_uids: set[str] = set()
         self._requested: set[Key] = set()  # what a write may have created
+        self._unrouted = ""  # without its webhook or API, a subject is not the one that it ships as
         self._closed = False
 
     @property
@@ -65,6 +67,7 @@ class Recorder:
         return served
 
     def owns(self, found: Json) -> bool:
+        """Whether it belongs in this history. That is no licence to remove it: see `plane.may_remove`."""
         metadata = found["metadata"]
         return (
             metadata.get("namespace") == self.namespace
@@ -107,7 +110,7 @@ class Recorder:
     def on_own_write(
         self, actor: str, method: str, url: str, code: int, sent: bytes, received: bytes
     ) -> None:
-        request = parse(method, url)
+        request = parse(method, url, sent)
         if request and (request.is_write or (request.dry_run and code >= 400)):
             write = answer(request.as_write(self.plane.name, actor, sent), code, received)
             with suppress(Refused):
@@ -115,6 +118,8 @@ class Recorder:
             self.record(write)
 
     def check(self) -> None:
+        if self._unrouted:
+            raise LastritesError(self._unrouted)
         for watch in list(self.watches.values()):
             watch.check()
 
@@ -148,6 +153,8 @@ class Recorder:
         return self._faults.catch(target)
 
     def record(self, entry: Entry) -> None:
+        if isinstance(entry, Write) and entry.message.startswith(UNROUTED):
+            self._unrouted = entry.message
         if not isinstance(entry, Write) or self._concerns_us(entry):
             self._history.record(entry)
 

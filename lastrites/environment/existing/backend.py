@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from lastrites.environment.existing.leftovers import Outcome
 from lastrites.environment.existing.remote import RemoteCluster
 from lastrites.environment.existing.remote_backend import RemoteBackend
-from lastrites.environment.ownership import named
 from lastrites.host.workspace import Workspace
 
 
@@ -24,20 +24,20 @@ class Existing(RemoteBackend):
         for cluster in names:
             kubeconfig = self.settings.kubeconfigs[cluster]
             remote = remotes[cluster] = RemoteCluster(kubeconfig, workspace.folder("credentials"))
-            remote.disposable = self.settings.disposable
+            remote.fence.disposable = self.settings.disposable
             remote.webhook_host = self.settings.webhook_host or _address_facing(
                 remote.connection.proxy or remote.connection.server
             )
         return remotes
 
 
-def remove_leftovers(kubeconfig: Path) -> list[str]:
-    """Remove what a killed run left in this cluster, and return the names. A live run's are refused."""
+def remove_leftovers(kubeconfig: Path) -> Outcome:
+    """Remove what a killed run left in this cluster. A live run's are refused."""
     with contextlib.closing(Workspace()) as workspace:
         remote = RemoteCluster(kubeconfig, workspace.path)
         try:
             remote.claim()
-            return [named([each]) for each in remote.remove_leftovers()]
+            return remote.remove_leftovers()
         finally:
             remote.release()
 

@@ -4,11 +4,11 @@ import contextlib
 import threading
 from datetime import UTC, datetime
 
-from lastrites.environment.ownership import is_ours
+from lastrites.environment.existing.ledger import label_of
 from lastrites.errors import LastritesError
 from lastrites.host import identity
 from lastrites.kube.api import Api, Refused, Unreachable
-from lastrites.kube.kinds import Json
+from lastrites.kube.kinds import Json, dig
 from lastrites.kube.leases import LEASE, micro_time
 from lastrites.names import OWNER_LABEL, SET_UP
 
@@ -60,8 +60,13 @@ class Claim:
                     self._lost = True
 
 
+def holder(api: Api) -> str | None:
+    found: str | None = dig(api.get(LEASE, _NAME, _NAMESPACE), "spec", "holderIdentity")
+    return found
+
+
 def _check_abandoned(lease: Json) -> None:
-    if not is_ours(lease):
+    if not label_of(lease):
         raise LastritesError(
             f"lastrites needs the name of the Lease {_NAMESPACE}/{_NAME}, which it did not make"
         )

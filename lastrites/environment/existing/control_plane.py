@@ -7,11 +7,21 @@ from pathlib import Path
 
 from lastrites import timeouts
 from lastrites.environment.control_plane import ControlPlane, stored_kind
+from lastrites.environment.existing.fenced_api import FencedApi
+from lastrites.environment.existing.ownership import named
 from lastrites.environment.existing.remote import RemoteCluster
-from lastrites.environment.ownership import foreign, is_ours, named
 from lastrites.errors import BadInput, LastritesError, NotApplicable
-from lastrites.history.entries import Write
-from lastrites.kube.kinds import CLUSTER_ROLE, CRD, NAMESPACE, NODE, Json, Kind, dig, name_and_namespace
+from lastrites.kube.kinds import (
+    API_SERVICE,
+    CLUSTER_ROLE,
+    CRD,
+    NAMESPACE,
+    NODE,
+    Json,
+    Kind,
+    dig,
+    name_and_namespace,
+)
 from lastrites.names import NAMESPACE_PREFIX, NOBODY, OWNER_LABEL, SET_UP
 
 _NOBODY = {
@@ -21,6 +31,7 @@ _NOBODY = {
     "uid": NOBODY,
 }
 _POLL_SECONDS = 0.1
+_RUNS_THERE = ("Deployment", "StatefulSet", "DaemonSet")
 
 
 class RemoteControlPlane(ControlPlane):
@@ -31,33 +42,42 @@ class RemoteControlPlane(ControlPlane):
             CLUSTER_ROLE  # None while the collector has CRDs to find, and no canary
         )
         self._collector_is_ready = False
-        self._installed_namespaces: set[str] = set()
+        self._fence, self._ownership = remote.fence, remote.ownership
         self._collector_failure: LastritesError | None = None
 
     def start(self) -> None:
-        self._connect(self._remote.connection)
-        if not self._remote.disposable:
-            self.proxy.fence = self._is_trespass
+        self._connect(self._remote.connection, FencedApi(self._remote.connection, self._fence))
+        self.proxy.fence = self._fence
 
     def check(self) -> None:
         self._remote.check()
         super().check()
 
-    def _is_trespass(self, write: Write) -> bool:
-        """Leases are for electing a leader, and the Events of cluster-scoped objects go to `default`."""
-        ours = write.namespace.startswith(NAMESPACE_PREFIX) or write.namespace in self._installed_namespaces
-        return bool(write.namespace) and not ours and write.resource not in ("leases", "events")
+    def is_ours(self, found: Json) -> bool:
+        return self._ownership.is_ours(found)
+
+    def may_remove(self, found: Json) -> bool:
+        return self._ownership.is_ours(found) and not self._ownership.others_inside(found)
+
+    def objection_to(self, manifest: Json) -> str | None:
+        if (
+            manifest["kind"] == API_SERVICE.name
+            and dig(manifest, "spec", "service")
+            and not self._fence.disposable
+        ):
+            return "whenever its server is down, no namespace in the cluster can go. --disposable allows that"
+        return None
 
     def admit_fake_nodes(self) -> None:
-        if not self._remote.disposable and (real := foreign(self.api, NODE)):
+        if not self._fence.disposable and (real := self._ownership.foreign(NODE)):
             raise NotApplicable(
                 f"it would make fake Nodes beside real ones ({named(real)}): --disposable allows that"
             )
 
     def admit_balancers(self) -> None:
-        if self._remote.disposable:
+        if self._fence.disposable:
             return
-        if hosted := [each for each in foreign(self.api, NODE) if _is_in_a_cloud(each)]:
+        if hosted := [each for each in self._ownership.foreign(NODE) if _is_in_a_cloud(each)]:
             raise NotApplicable(
                 f"it makes LoadBalancer Services, for which the cloud of {named(hosted)} may make real "
                 "balancers: --disposable allows that"
@@ -65,15 +85,17 @@ class RemoteControlPlane(ControlPlane):
 
     def install(self, manifest: Json) -> None:
         old = self.api.get(self.api.kind_of(manifest), *name_and_namespace(manifest))
-        if old and not is_ours(old):
-            raise BadInput(f"refusing to replace {named([old])} in {self._remote}: lastrites did not make it")
+        if old and not self.is_ours(old):
+            raise BadInput(f"refusing to replace {named([old])} in {self._remote}: it is not lastrites' own")
+        if objection := self.objection_to(manifest):
+            raise NotApplicable(f"it needs {named([manifest])}, and {objection}")
         super().install(manifest)
-        if manifest["kind"] == NAMESPACE.name:
-            self._installed_namespaces.add(manifest["metadata"]["name"])
+        if manifest["kind"] in _RUNS_THERE:
+            self._fence.homes.add(name_and_namespace(manifest)[1])
 
     def uninstall(self, manifest: Json) -> None:
         old = self.api.get(self.api.kind_of(manifest), *name_and_namespace(manifest))
-        if old and is_ours(old):
+        if old and self.is_ours(old):
             super().uninstall(manifest)
 
     def _install_new_crds(self, crds: Sequence[Json]) -> None:

@@ -1,144 +1,190 @@
-"""Removes all that has our label from a cluster that stays: at the end of a run, or after a killed one."""
+"""Removes what is in the ledger from a cluster that stays: at the end of a run, or after a killed one."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 
 from lastrites import timeouts
-from lastrites.environment.control_plane import stored_kind
-from lastrites.environment.ownership import foreign, named, ours
-from lastrites.errors import LastritesError
-from lastrites.kube.api import Api, tolerating
-from lastrites.kube.kinds import CRD, NAMESPACE, POD, WEBHOOK_CONFIGURATIONS, Json, Kind, dig, group_path
-from lastrites.kube.leases import LEASE
-from lastrites.kube.removal import items_if_served, remove_all
-from lastrites.names import NAMESPACE_PREFIX, OWNER_LABEL, SET_UP, is_scenario_namespace
+from lastrites.environment.existing.ledger import Entry, Ledger
+from lastrites.environment.existing.ownership import Ownership, named
+from lastrites.kube.api import Api, Refused, tolerating
+from lastrites.kube.kinds import API_SERVICE, CRD, NAMESPACE, WEBHOOK_CONFIGURATIONS, Json, Kind, dig
+from lastrites.kube.removal import remove_all, strip_finalizers
 
 _POLL_SECONDS = 0.2  # this is someone's API server, and a namespace takes 5 s
+_INTERCEPTORS = {each.name for each in (*WEBHOOK_CONFIGURATIONS, API_SERVICE)} | {
+    "ValidatingAdmissionPolicyBinding",
+    "MutatingAdmissionPolicyBinding",
+}
+_WORKLOADS = ("Pod", "Deployment", "StatefulSet", "DaemonSet")
+_CONTAINERS = (NAMESPACE, CRD)
+
+Found = tuple[Kind, Json]
 
 
-def remove_ours(api: Api) -> list[Json]:
-    """Returns what was there, once it has gone. Call this only with the cluster's claim in hand."""
-    kinds = [kind for kind in _served_kinds(api) if kind not in (NAMESPACE, CRD) and kind.name != "Event"]
-    # Webhooks go first: with their subject dead, they would refuse the removal of finalizers.
-    cluster_wide = sorted(
-        (kind for kind in kinds if not kind.namespaced), key=lambda kind: kind not in WEBHOOK_CONFIGURATIONS
+@dataclass
+class Outcome:
+    removed: list[Json] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)  # each says what stays, and why
+
+
+class Leftovers:
+    def __init__(self, api: Api, ledger: Ledger, ownership: Ownership) -> None:
+        self._api, self._ledger, self._ownership = api, ledger, ownership
+        self._outcome = Outcome()
+        self._staying: set[str] = set()  # UIDs that stay in the ledger, for a later run to try again
+
+    def withdraw_servers(self) -> None:
+        """With the subject dead, these refuse writes, and keep every namespace from finishing."""
+        for entry, found in self._present([each for each in self._ledger.entries if _may_call(each.kind)]):
+            unchanged = {name: found["metadata"][name] for name in ("uid", "resourceVersion")}
+            if entry.kind != CRD:
+                with tolerating(404, 409):
+                    self._api.delete(entry.kind, entry.name, preconditions=unchanged)
+                    self._outcome.removed.append(found)
+            elif dig(found, "spec", "conversion", "strategy") == "Webhook":
+                change = {
+                    "metadata": unchanged,
+                    "spec": {"conversion": {"strategy": "None", "webhook": None}},
+                }
+                with tolerating(404, 409):
+                    self._api.patch(CRD, entry.name, change)
+
+    def release_finalizers(self) -> None:
+        """Nobody is left to remove them, and they would hold up whoever deletes a namespace or a CRD."""
+        for kind, found in self._ownership.survey():
+            if (
+                kind not in _CONTAINERS
+                and found["metadata"].get("finalizers")
+                and self._ownership.is_ours(found)
+            ):
+                with suppress(Refused):
+                    if kept := [each for each in found["metadata"]["finalizers"] if _is_builtin(each)]:
+                        unchanged = {
+                            "resourceVersion": found["metadata"]["resourceVersion"],
+                            "finalizers": kept,
+                        }
+                        self._api.patch(kind, _name(found), {"metadata": unchanged}, _namespace(found))
+                    else:
+                        strip_finalizers(self._api, kind, found)
+
+    def remove(self) -> Outcome:
+        """Call this only with the cluster's claim in hand. It returns once everything has gone."""
+        self._ledger.account_for_the_unanswered()
+        if self._ledger.entries:
+            self.withdraw_servers()
+            going = self._sort_out(self._ownership.survey())
+            plain = [each for each in going if each.kind not in _CONTAINERS]
+            self._outcome.removed += [found for _, found in self._present(plain)]
+            remove_all(self._api, lambda: [(entry.kind, found) for entry, found in self._present(plain)])
+            for kind in _CONTAINERS:
+                self._remove_containers([each for each in going if each.kind == kind])
+            self._ledger.strike(each.uid for each in self._ledger.entries if each.uid not in self._staying)
+        return self._outcome
+
+    def _sort_out(self, survey: list[Found]) -> list[Entry]:
+        """What may go. The rest is named."""
+        contents = _contents(survey)
+        going, changed = [], defaultdict(list)
+        spared = {}  # by namespace in which someone's workload may be using what we installed: is it ours?
+        for entry in sorted(self._ledger.entries, key=lambda each: each.kind != NAMESPACE):
+            if not (found := self._ledger.look_up(entry)):
+                continue
+            others = list(self._others_in(entry.uid, contents, set()))
+            if entry.kind == NAMESPACE and any(each["kind"] in _WORKLOADS for each in others):
+                spared[entry.name] = self._ownership.is_ours(found)
+            if not self._ownership.is_ours(found):
+                changed[", ".join(self._ownership.changed_by(found)) or "someone"].append(found)
+            elif entry.namespace in spared:
+                self._staying |= {entry.uid} if spared[entry.namespace] else set()
+                self._outcome.notices.append(f"{named([found])} stays, as someone's workload may use it")
+            elif others:
+                self._keep(found, others)
+            else:
+                going.append(entry)
+        self._outcome.notices += [
+            f"{named([each])} stays, as it has since been changed by {who}"
+            for who, objects in changed.items()
+            for each in objects
+        ]
+        return going
+
+    def _others_in(self, uid: str, contents: dict[str, list[Json]], seen: set[str]) -> Iterator[Json]:
+        for each in contents.get(uid, []):
+            if (inner := each["metadata"]["uid"]) not in seen:
+                seen.add(inner)
+                if self._ownership.is_ours(each):
+                    yield from self._others_in(inner, contents, seen)
+                else:
+                    yield each
+
+    def _keep(self, found: Json, others: list[Json]) -> None:
+        self._staying.add(found["metadata"]["uid"])
+        self._outcome.notices.append(f"{named([found])} must stay, for the sake of {named(others)}")
+
+    def _present(self, entries: list[Entry]) -> list[tuple[Entry, Json]]:
+        looked_up = ((each, self._ledger.look_up(each)) for each in entries)
+        return [(each, found) for each, found in looked_up if found and self._ownership.is_ours(found)]
+
+    def _remove_containers(self, entries: list[Entry]) -> None:
+        left = []
+        for entry, found in self._present(entries):
+            if others := self._ownership.others_inside(found):  # made since the survey
+                self._keep(found, others)
+                continue
+            with tolerating(404, 409):
+                self._api.delete(entry.kind, entry.name, preconditions={"uid": entry.uid})
+            self._outcome.removed.append(found)
+            left.append(entry)
+        for entry in left:
+            remove_all(self._api, partial(self._held_in, entry))
+
+        def gone() -> bool:
+            left[:] = filter(self._ledger.look_up, left)
+            time.sleep(_POLL_SECONDS if left else 0)
+            return not left
+
+        def complaint() -> str:
+            return f"the cluster has not finished deleting {named(it.kind.manifest(it.name) for it in left)}"
+
+        timeouts.poll(gone, 2 * timeouts.CLEAN_UP, complaint)
+
+    def _held_in(self, entry: Entry) -> list[Found]:
+        """What the namespace controller cannot remove by itself."""
+        if entry.kind != NAMESPACE or not self._ledger.look_up(entry):
+            return []
+        held = (each for each in self._ownership.survey(entry.name) if each[1]["metadata"].get("finalizers"))
+        return [(kind, found) for kind, found in held if self._ownership.is_ours(found)]
+
+
+def _contents(survey: list[Found]) -> dict[str, list[Json]]:
+    """By UID, what goes with each object: as its dependent, or as a Namespace's or a CRD's."""
+    uids = {(kind, _name(found)): found["metadata"]["uid"] for kind, found in survey if kind in _CONTAINERS}
+    contents = defaultdict(list)
+    for kind, found in survey:
+        containers = ((NAMESPACE, _namespace(found)), (CRD, f"{kind.plural}.{kind.group}"))
+        owners = (each["uid"] for each in found["metadata"].get("ownerReferences", []))
+        for uid in (*owners, *filter(None, map(uids.get, containers))):
+            contents[uid].append(found)
+    return contents
+
+
+def _may_call(kind: Kind) -> bool:
+    return kind == CRD or kind.name in _INTERCEPTORS
+
+
+def _is_builtin(finalizer: str) -> bool:
+    return finalizer in ("orphan", "foregroundDeletion") or finalizer.partition("/")[0].endswith(
+        "kubernetes.io"
     )
-    labelled = ours(api, NAMESPACE)
-    names = map(_name, labelled)
-    scenarios = [each.removeprefix(NAMESPACE_PREFIX) for each in names if is_scenario_namespace(each)]
-    removed = []
-    for kind in cluster_wide:
-        with tolerating(403, 405):  # what these credentials cannot list, they did not make
-            if found := _ours_or_named_for(api, kind, scenarios):
-                removed += [each for _, each in found]
-                remove_all(api, partial(_ours_or_named_for, api, kind, scenarios))
-
-    # We start no Pod beside a subject's manifests, so one there means that someone has moved in.
-    installed = [_name(each) for each in labelled if each["metadata"]["labels"][OWNER_LABEL] == SET_UP]
-    in_use = {name: pods for name in installed if (pods := api.items(POD, name))}
-    for kind in (each for each in kinds if each.namespaced and each != LEASE):  # one of those is our claim
-        with tolerating(403, 405):
-            if found := _installed(api, kind, in_use):
-                removed += [each for _, each in found]
-                remove_all(api, partial(_installed, api, kind, in_use))
-
-    candidates = [*labelled, *_named_for(api, NAMESPACE, scenarios)]
-    namespaces = [
-        each
-        for each in candidates
-        if (name := _name(each)) not in in_use
-        and (name.startswith(NAMESPACE_PREFIX) or name in installed or any(it in name for it in scenarios))
-    ]
-    _delete(api, NAMESPACE, namespaces)
-    for each in namespaces:
-        remove_all(api, partial(_held, api, kinds, _name(each)))
-    _await_gone(api, NAMESPACE, namespaces)
-
-    # Deleting a CRD deletes its objects, and someone may have begun to use one of ours.
-    users = [(crd, foreign(api, stored_kind(crd))) for crd in ours(api, CRD)]
-    unused = [crd for crd, objects in users if not objects]
-    _delete(api, CRD, unused)
-    _await_gone(api, CRD, unused)
-    users += [(each, in_use.get(_name(each), [])) for each in labelled]
-    if used := [each for each, objects in users if objects]:
-        others = [each for _, objects in users for each in objects]
-        raise StillInUse(
-            f"{named(used)} must stay, for the sake of {named(others)}, which lastrites did not make"
-        )
-    return [*removed, *namespaces, *unused]
-
-
-class StillInUse(LastritesError):
-    """All has gone but CRDs and namespaces of ours that hold other people's objects."""
 
 
 def _name(found: Json) -> str:
     return str(found["metadata"]["name"])
 
 
-def _installed(api: Api, kind: Kind, spared: Collection[str]) -> list[tuple[Kind, Json]]:
-    """A subject's manifests may also put objects into namespaces that stay, such as kube-system."""
-    found = items_if_served(api, kind, labelSelector=f"{OWNER_LABEL}={SET_UP}")
-    return [(kind, each) for each in found if each["metadata"]["namespace"] not in spared]
-
-
-def _served_kinds(api: Api) -> Iterator[Kind]:
-    groups = api.request("GET", "/apis")["groups"]
-    seen: set[tuple[str, str]] = set()
-    for version in ["v1", *(each["groupVersion"] for group in groups for each in group["versions"])]:
-        with tolerating(403, 404, 503):  # such as an aggregated API whose server is down
-            for each in api.request("GET", group_path(version))["resources"]:
-                kind = Kind(version, each["kind"], each["name"], each["namespaced"])
-                if {"list", "delete"} <= set(each["verbs"] or ()) and (kind.group, kind.plural) not in seen:
-                    seen.add((kind.group, kind.plural))
-                    yield kind
-
-
-def _ours_or_named_for(api: Api, kind: Kind, scenarios: list[str]) -> list[tuple[Kind, Json]]:
-    return [(kind, each) for each in (*ours(api, kind), *_named_for(api, kind, scenarios))]
-
-
-def _named_for(api: Api, kind: Kind, scenarios: list[str]) -> list[Json]:
-    """What a subject made for a sample has no label of ours, but often the scenario's id in its name."""
-    with tolerating(404):
-        unlabelled = api.stream(kind, labelSelector=f"!{OWNER_LABEL}") if scenarios else ()
-        return [
-            each | {"kind": kind.name}
-            for each in unlabelled
-            if any(scenario in _name(each) for scenario in scenarios)
-        ]
-    return []
-
-
-def _held(api: Api, kinds: list[Kind], namespace: str) -> list[tuple[Kind, Json]]:
-    """What the namespace controller could not remove by itself."""
-    held = []
-    for kind in kinds if api.get(NAMESPACE, namespace) else ():
-        with tolerating(403, 405):
-            found = items_if_served(api, kind, namespace) if kind.namespaced else []
-            held += [(kind, each) for each in found if each["metadata"].get("finalizers")]
-    return held
-
-
-def _delete(api: Api, kind: Kind, objects: list[Json]) -> None:
-    for each in objects:
-        with tolerating(404, 409):
-            api.delete(kind, _name(each), preconditions={"uid": each["metadata"]["uid"]})
-
-
-def _await_gone(api: Api, kind: Kind, objects: list[Json]) -> None:
-    left = objects
-
-    def is_there(found: Json) -> bool:
-        metadata = found["metadata"]
-        return bool(dig(api.get(kind, metadata["name"]), "metadata", "uid") == metadata["uid"])
-
-    def gone() -> bool:
-        nonlocal left
-        left = list(filter(is_there, left))
-        if left:
-            time.sleep(_POLL_SECONDS)
-        return not left
-
-    timeouts.poll(gone, 2 * timeouts.CLEAN_UP, lambda: f"the cluster has not finished deleting {named(left)}")
+def _namespace(found: Json) -> str:
+    return str(found["metadata"].get("namespace", ""))

@@ -6,17 +6,15 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from lastrites.environment.backend import Backend
-from lastrites.environment.control_plane import (
-    ControlPlane,
-)
+from lastrites.environment.control_plane import ControlPlane
 from lastrites.environment.existing.control_plane import RemoteControlPlane
-from lastrites.environment.existing.objections import bystanders, objections
+from lastrites.environment.existing.objections import bystanders, objections, replacements
 from lastrites.environment.existing.remote import RemoteCluster
 from lastrites.errors import BadInput
 from lastrites.host.workspace import Workspace
 from lastrites.names import MAIN_CLUSTER
 from lastrites.settings import Settings
-from lastrites.subject import Build, Subject
+from lastrites.subject import KUBERNETES, Build, Subject
 
 
 class RemoteBackend(Backend):
@@ -43,7 +41,8 @@ class RemoteBackend(Backend):
     def admit(self, subject: Subject) -> None:
         for cluster, remote in self._remotes.items():
             if build := self.builds_in(cluster).get(subject):
-                _refuse(remote, {subject.name: bystanders(remote.api, subject, build)})
+                _refuse(remote, {subject.name: bystanders(remote.ownership, subject, build)})
+                remote.fence.subject_is_installed = not build.programs and subject is not KUBERNETES
 
     def plane(self, cluster: str, folder: Path) -> ControlPlane:
         if cluster not in self._remotes:
@@ -62,7 +61,11 @@ class RemoteBackend(Backend):
                 raise BadInput(f"--kubernetes is {wanted}, but {remote} runs {remote.version}")
             builds = self.builds_in(cluster).items()
             _refuse(
-                remote, {subject.name: objections(remote.api, subject, build) for subject, build in builds}
+                remote,
+                {
+                    subject.name: objections(remote.api, remote.ownership, subject, build)
+                    for subject, build in builds
+                },
             )
         first_name: dict[str, str] = {}
         for cluster, remote in (self._remotes | remotes).items():
@@ -73,8 +76,11 @@ class RemoteBackend(Backend):
                     f"the kubeconfig for the {cluster} leads to the same cluster as that for the {first}"
                 )
         for cluster, remote in remotes.items():
-            remote.move_in()
+            if remote.move_in().notices:
+                builds = self.builds_in(cluster).items()
+                _refuse(remote, {subject.name: replacements(remote.api, build) for subject, build in builds})
             self.moved_in(cluster, remote)
+            remote.prepare_for_a_kill()
         self._remotes |= remotes
 
 

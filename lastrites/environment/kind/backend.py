@@ -54,7 +54,7 @@ class KindBackend(RemoteBackend):
             doing = "creating" if cluster.is_new else "reusing"
             with progress.working(f"{doing} the kind cluster {cluster.name}"):
                 remote = remotes[cluster_name] = cluster.finish()
-            remote.disposable = cluster.is_ours or self.settings.disposable
+            remote.fence.disposable = cluster.is_ours or self.settings.disposable
             remote.webhook_host = self.settings.webhook_host or tools.host_address(self._engine, cluster.name)
         self._clusters |= clusters
         return remotes
