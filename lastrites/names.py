@@ -11,6 +11,7 @@ KUBELET, CSI_DRIVER = SIMULATORS = "kubelet", "csi-driver"  # the actors that a 
 OUTSIDE = "outside"  # stands for the cluster, and the kind, of whatever is not in Kubernetes
 HOLD = "lastrites.example/hold"  # stands for any other controller's finalizer
 OPERATOR_FILE = "contract"  # in which a command hands pytest the operator that it was given
+NUDGE = "lastrites.example/nudge"  # an annotation whose change has a controller look again
 
 # On everything that the harness creates. Its value is the scenario's id, or SET_UP.
 OWNER_LABEL = "lastrites/owner"

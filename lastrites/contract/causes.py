@@ -1,46 +1,42 @@
 """What the history says about why a sample is not where it should be."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from lastrites.contract import readiness
+from lastrites.contract.sample import Sample
+from lastrites.contract.samples import Samples
+from lastrites.facts import status
+from lastrites.facts.failures import Failure
+from lastrites.facts.refusals import standing_refusals
 from lastrites.history.conditions import Fact
-from lastrites.history.entries import ROUTINE_REFUSALS, Key, Write
+from lastrites.history.entries import Write
 from lastrites.history.history import History
 from lastrites.kube.kinds import POD, dig
-from lastrites.proxy.server import FENCED
 
-_MOST_PODS = 3
-
-
-def causes(history: History, actors: Collection[str], samples: Iterable[Key]) -> list[Fact]:
-    return [*_refusals(history, actors), *_failing_conditions(history, samples), *_pending_pods(history)]
+_MOST_PODS, _LONGEST_QUOTE = 3, 700
 
 
-def open_refusals(history: History, actors: Collection[str], since: int = 0) -> list[Write]:
-    """The writes that were refused when they were last tried, the latest last."""
-    last: dict[object, Write] = {}
-    for each in history.entries[since:]:
-        if isinstance(each, Write) and each.actor in actors and not each.canary and each.resource != "events":
-            target = each.verb, each.key, each.subresource
-            last.pop(target, None)
-            last[target] = each
-    return [each for each in last.values() if each.refused and each.code not in ROUTINE_REFUSALS]
+def causes(
+    samples: Samples, about: Iterable[Sample], failures: Callable[[Sample, int], list[Failure]]
+) -> list[Fact]:
+    history, facts = samples.cluster.history, list(_refusals(samples))
+    for sample in about:
+        if not (last := sample.last_revision).deleted:
+            facts += [Fact(f"{sample} reports {each}", last.index) for each in status.failures(last.object)]
+        since = deletion.index if (deletion := sample.deletion) else sample.since
+        said = [each for each in failures(sample, since) if not isinstance(each.last, Write)]
+        for failure in sorted(said, key=lambda each: (each.is_about_the_sample, len(each.signs) > 1))[-1:]:
+            times = f"{len(failure.signs)} times" if failure.signs[1:] else "once"
+            index = failure.last.index if failure.last.index >= 0 else None
+            facts.append(Fact(f"{times}, {str(failure.last)[:_LONGEST_QUOTE]}", index))
+    return [*facts, *_pending_pods(history)]
 
 
-def _refusals(history: History, actors: Collection[str]) -> Iterator[Fact]:
-    refusals = open_refusals(history, actors)
-    ours = [each for each in refusals if each.fault == "fail" or each.message == FENCED]
-    for write in [each for each in refusals if each not in ours][-1:]:
+def _refusals(samples: Samples) -> Iterator[Fact]:
+    refusals = standing_refusals(samples.cluster.history, samples.actors)
+    for write in [each.last for each in refusals if not each.is_ours][-1:]:
         yield Fact(f"the last refused write: {write}", write.index)
-    for write in ours[-1:]:
+    for write in [each.last for each in refusals if each.is_ours][-1:]:
         yield Fact(f"refused by lastrites itself, and not repeated with success: {write}", write.index)
-
-
-def _failing_conditions(history: History, samples: Iterable[Key]) -> Iterator[Fact]:
-    for key in samples:
-        if (revision := history.revision_at(key, history.now)) and not revision.deleted:
-            for condition in readiness.failing(revision.object):
-                yield Fact(f"{key} reports {condition}", revision.index)
 
 
 def _pending_pods(history: History) -> Iterator[Fact]:

@@ -1,99 +1,208 @@
-"""What an object's status says of it, by the conventions that most controllers follow."""
+"""When a sample has come to work. Until then its deletion would prove nothing, and silence is no proof."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 
-from lastrites.kube.kinds import Json, dig
+from lastrites import timeouts
+from lastrites.contract.causes import causes
+from lastrites.contract.sample import Sample, state_of
+from lastrites.contract.samples import Samples
+from lastrites.deploy.controller import Controller
+from lastrites.facts.failures import Failure, failures, last_progress, pattern
+from lastrites.facts.objects import controller_finalizers
+from lastrites.facts.ownership import creates
+from lastrites.facts.status import health
+from lastrites.history.conditions import Condition, occurred
+from lastrites.history.entries import Entry, Log, Revision, Write
+from lastrites.kube.api import tolerating
+from lastrites.kube.discovery import FAILURES, Discovery
+from lastrites.kube.kinds import Json
+from lastrites.names import NUDGE
+from lastrites.scenario.liveness import Unsettled
 
-_OVERALL = ("Ready", "Available")
-_ERROR = re.compile(r"(Failed|Failure|Error|^Stalled)$")
-_UNFINISHED = ("Degraded", "Reconciling", "Suspended")
-_ONE_PART = re.compile(r"(Ready|Available|Synced|Reconciled|Accepted|Programmed)$")
-_FINISHED = ("Complete", "Succeeded")
-_ERROR_FIELDS = ("error", "errorMessage", "failureMessage")
-_PHASE_FIELD = re.compile(r"(phase|state|status)$", re.IGNORECASE)
-_GOOD_PHASE = re.compile(
-    r"ready|running|active|available|bound|healthy|succe\w+|completed?|provisioned|deployed|synced",
-    re.IGNORECASE,
-)
-_BAD_PHASE = re.compile(
-    r"fail|error|invalid|degraded|unhealthy|unavailable|not.?ready|pending|waiting|progress"
-    r"|initiali[sz]ing|creating|provisioning|starting|reconciling|deploying|installing",
-    re.IGNORECASE,
-)
-
-
-def is_ready(found: Json) -> bool | None:
-    """None if its status does not tell."""
-    status, conditions = _status(found), _conditions(found)
-    overall = next((each for name in _OVERALL for each in conditions if each["type"] == name), None)
-    generations = [dig(each, "observedGeneration") for each in (status, overall)]
-    observed = [each for each in generations if isinstance(each, int) and each]
-    if any(each < found["metadata"].get("generation", 0) for each in observed) or _errors(found):
-        return False
-    if any(_is_true(each) and _ERROR.search(each["type"]) for each in conditions):
-        return False
-    if overall:
-        return _is_true(overall)
-    phases = _phases(found).values()
-    if any(map(_BAD_PHASE.search, phases)) or status.get("ready") is False or failing(found, _UNFINISHED):
-        return False
-    if any(map(_GOOD_PHASE.fullmatch, phases)) or status.get("ready"):
-        return True
-    if failing(found):
-        return False
-    told = any(_is_true(each) and each["type"] in _FINISHED for each in conditions)
-    return True if told or observed else None
+_ERROR_METRIC = re.compile(r"^(\w*reconcil\w*_(?:errors|failures?)(?:_total)?)(\{.*\})? (\S+)$", re.MULTILINE)
 
 
-def failing(found: Json, only: tuple[str, ...] = ()) -> list[str]:
-    """The conditions that say that something is wrong or unfinished, each with its reason."""
-
-    def fails(condition: Json) -> bool:
-        name = condition["type"]
-        if _is_true(condition):
-            return bool(_ERROR.search(name)) or name in _UNFINISHED
-        return bool(_ONE_PART.search(name))
-
-    return [
-        ": ".join(str(part) for part in (_brief(each), each.get("reason"), each.get("message")) if part)
-        for each in _conditions(found)
-        if fails(each) and (not only or each["type"] in only)
-    ]
+class NotReady(Unsettled):
+    """The sample never worked."""
 
 
-def state(found: Json) -> str:
-    """In a few words, such as `Ready=True`."""
-    conditions = _conditions(found)
-    overall = [each for each in conditions if each["type"] in _OVERALL]
-    parts = [f"{name}={value}" for name, value in (_phases(found) | _errors(found)).items()]
-    parts += map(_brief, overall or filter(_is_true, conditions))
-    parts = parts or [
-        f"{name}={value}" for name, value in _status(found).items() if name in ("ready", "observedGeneration")
-    ]
-    return ", ".join(parts) or "no state reported"
+class Readiness:
+    def __init__(self, samples: Samples, controllers: Sequence[Controller]) -> None:
+        self.has_served = False
+        self._samples, self._controllers, self._run = samples, controllers, samples.cluster.run
+        self._history = self._run.history
+        self._noise: set[str] = set()
+        self._counts: dict[str, float] = {}
+        self._rises: list[Log] = []
+
+    def acted_on(self, sample: Sample, since: int | None = None) -> Condition:
+        """The controller has changed it, or made something for it."""
+        samples, first = self._samples, sample.revisions[0]
+
+        def wrote(entry: Entry) -> bool:
+            if not isinstance(entry, Write) or entry.actor not in samples.actors or entry.refused:
+                return False
+            if sample.name in entry.name:
+                return entry.resource != "events" and entry.verb != "delete"
+            is_new = creates(entry) and not entry.key.is_lease
+            return is_new and entry.key in samples.ownership.dependents(sample.key)
+
+        def shows(entry: Entry) -> bool:
+            """Of an installed controller, and of what is outside, only the effects are seen."""
+            if not isinstance(entry, Revision) or entry.deleted:
+                return False
+            if self._run.build.programs and entry.key.cluster == sample.key.cluster:
+                return False
+            if entry.uid == sample.uid:
+                return _marks(entry.object) != _marks(first.object)
+            return entry.key in samples.ownership.dependents(sample.key)
+
+        claim = f"{self._run.subject.name} has reconciled {sample}"
+        start = sample.since if since is None else since
+        return occurred(
+            self._history, claim, lambda it: wrote(it) or shows(it), since=start, about=sample.key
+        )
+
+    def says_ready(self, sample: Sample) -> Condition:
+        """As declared, or else its status does not say otherwise."""
+        if declared := self._run.subject.reconciled:
+            return declared(sample)
+        return sample.where("is ready", lambda found: health(found) in ("ready", None), state_of)
+
+    def ignore_errors_so_far(self) -> None:
+        """What it logs with no sample there says nothing of one."""
+        self._noise = {pattern(each) for each in self._history.entries[:] if isinstance(each, Log)}
+        self._read_metrics("")
+
+    def failures(self, sample: Sample, since: int) -> list[Failure]:
+        began = self._history.entries[since - 1].seconds
+        rises = [each for each in self._rises if each.seconds > began]
+        found = failures(self._history, self._samples.actors, sample.key, since, rises)
+        return [
+            each for each in found if not (isinstance(each.last, Log) and pattern(each.last) in self._noise)
+        ]
+
+    def await_ready(self, sample: Sample, seconds: float | None = None) -> None:
+        """Raise NotReady unless the sample comes to work."""
+        with self._history.claims.aside():
+            self._await_ready(sample, timeouts.scaled(seconds or self._run.subject.timeout_seconds))
+        self._history.cursor = self._history.now
+
+    def await_a_try(self, sample: Sample) -> None:
+        """For one that need not become ready: the controller has done what it will."""
+        run, acted = self._run, self.acted_on(sample)
+        run.waiter.until_true(acted, run.liveness.retry_seconds)
+        run.liveness.await_quiet()
+
+    def watch_what_it_has_made(self) -> None:
+        """An installed controller does not write through the proxy, so its kinds must be searched for."""
+        cluster = self._samples.cluster
+        for kind in () if self._run.build.programs else Discovery(cluster.plane.api).stored_kinds:
+            with suppress(*FAILURES):
+                if any(map(cluster.recorder.owns, cluster.plane.api.stream(kind, cluster.namespace))):
+                    cluster.watch(kind)
+
+    def _await_ready(self, sample: Sample, patience: float) -> None:
+        run, history = self._run, self._history
+        acted, ready, retry = self.acted_on(sample), self.says_ready(sample), run.liveness.retry_seconds
+        deadline = run.waiter.clock() + patience
+
+        def seems_ready() -> bool:
+            expected = (
+                acted.holds(history.now) or run.subject.reconciled or controller_finalizers(sample.latest)
+            )
+            return bool(expected) and ready.holds(history.now)
+
+        def has_finished() -> bool:
+            """With no write or no status to go by, only a long silence tells."""
+            is_told = self._tells(sample) and acted.holds(history.now)
+            return seems_ready() and (is_told or run.liveness.is_quiet(retry))
+
+        if not run.build.programs and not run.waiter.until(has_finished, retry):
+            self.watch_what_it_has_made()
+        failure = None
+        while run.waiter.until(has_finished, deadline - run.waiter.clock()) or seems_ready():
+            run.liveness.await_quiet()
+            failure = self._await_recovery(sample, deadline) if seems_ready() else None
+            if seems_ready() and not failure:
+                self.has_served = True
+                if not acted.holds(history.now):
+                    run.remarks.warn(f"{run.subject.name} wrote nothing for the sample before it was deleted")
+                return self.watch_what_it_has_made()
+            if run.waiter.clock() >= deadline:
+                break
+        raise NotReady(self._why_not(sample, patience, failure))
+
+    def _tells(self, sample: Sample) -> bool:
+        return bool(self._run.subject.reconciled) or health(sample.latest) is not None
+
+    def _await_recovery(self, sample: Sample, deadline: float) -> Failure | None:
+        """The failure that goes on, if any. Where `reconciled` is declared, that has the last word."""
+        run, history, retry = self._run, self._history, self._run.liveness.retry_seconds
+        nudged_at: float | None = None
+
+        def standing() -> list[Failure]:
+            """A status that says ready outweighs all but an error about the sample that keeps coming."""
+            progress = last_progress(history, self._samples.actors, sample.key, sample.since)
+            found = [each for each in self.failures(sample, sample.since) if each.last.seconds > progress]
+            if self._tells(sample):
+                progress = sample.last_revision.seconds
+                found = [each for each in found if each.is_about_the_sample]
+                return [each for each in found if each.last.seconds > progress or len(each.signs) > 2]
+            return found
+
+        def goes_on(failure: Failure) -> bool:
+            is_proven = failure.is_admitted or (nudged_at is not None and failure.last.seconds > nudged_at)
+            return history.seconds < failure.next_due(retry) or (is_proven and not self._tells(sample))
+
+        while not run.subject.reconciled:
+            self._read_metrics(sample.kind.name)
+            if going_on := list(filter(goes_on, found := standing())):
+                if run.waiter.clock() >= deadline:
+                    return going_on[-1]
+            elif found and nudged_at is None and not self._tells(sample):
+                nudged_at = history.seconds  # a harmless error does not come again with the next reconcile
+                with tolerating(400, 403, 422):
+                    sample.annotate(NUDGE, "ready")
+            else:
+                break
+            run.waiter.until(lambda: False, run.liveness.quiet_seconds)
+        return None
+
+    def _read_metrics(self, kind: str) -> None:
+        """Where one of several controllers is named after the kind, only its errors count."""
+        for controller in self._controllers:
+            counters = _ERROR_METRIC.findall(controller.metrics())
+            own = [each for each in counters if kind and f'"{kind.lower()}' in each[1].lower()]
+            for name, labels, count in own or counters:
+                before, self._counts[name + labels] = self._counts.get(name + labels, 0), float(count)
+                if kind and float(count) > before:
+                    self._rises.append(
+                        Log(controller.name, f"{name}{labels} {count}, among its reconcile errors")
+                    )
+                    self._rises[-1].seconds = self._history.seconds
+
+    def _why_not(self, sample: Sample, patience: float, failure: Failure | None) -> str:
+        now, name = self._history.now, self._run.subject.name
+        facts = [*self.says_ready(sample).facts(now), *causes(self._samples, [sample], self.failures)]
+        lines = [
+            f"the sample never became ready, so its deletion would prove nothing (waited {patience:g} s)",
+            *dict.fromkeys(f"found: {each.text}" for each in facts),
+        ]
+        if failure:
+            lines += [f"it keeps failing: {failure.last}"] * (str(failure.last) not in "".join(lines))
+            lines.append("If that failure is harmless, say when a sample is ready with `reconciled`")
+        elif not self.acted_on(sample).holds(now):
+            lines.append(f"{name} wrote nothing for it. If that is right, declare `reconciled`")
+        return "\n".join(lines)
 
 
-def _status(found: Json) -> Json:
-    return status if isinstance(status := found.get("status"), dict) else {}
-
-
-def _conditions(found: Json) -> list[Json]:
-    listed = _status(found).get("conditions")
-    return [each for each in listed if isinstance(dig(each, "type"), str)] if isinstance(listed, list) else []
-
-
-def _phases(found: Json) -> dict[str, str]:
-    fields = _status(found).items()
-    return {name: value for name, value in fields if _PHASE_FIELD.search(name) and isinstance(value, str)}
-
-
-def _errors(found: Json) -> dict[str, str]:
-    return {name: str(value) for name, value in _status(found).items() if name in _ERROR_FIELDS and value}
-
-
-def _is_true(condition: Json) -> bool:
-    return str(condition.get("status")) == "True"
-
-
-def _brief(condition: Json) -> str:
-    return f"{condition['type']}={condition.get('status')}"
+def _marks(found: Json) -> list[object]:
+    """What a controller leaves on an object that it has seen."""
+    metadata = found["metadata"]
+    annotations = {
+        name: value for name, value in (metadata.get("annotations") or {}).items() if name != NUDGE
+    }
+    return [found.get("status"), metadata.get("finalizers"), metadata.get("labels"), annotations]

@@ -1,41 +1,75 @@
-"""The placeholders in a sample's file, and the values that it holds."""
+"""What samples are made from: a file's objects, with their placeholders."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from lastrites.environment.simulated.kubelet import KEEP_RUNNING
 from lastrites.kube.kinds import Json, dig
 
+_NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
 
-def filled(value: Any, **words: str) -> Any:
+
+@dataclass(frozen=True)
+class Template:
+    sample: Json
+    referents: Sequence[Json]  # the file's other objects, which are created first
+    namespace: str
+    can_be_ready: bool = True
+    name_suffix: str = ""  # follows each `{name}`, so that two samples of one name can differ there
+
+    def filled(self, written: Json, name: str) -> Json:
+        found: Json = _filled(written, name=name + self.name_suffix, namespace=self.namespace)
+        return found
+
+    def named(self, name: str) -> Json:
+        manifest = _at_work(self.filled(self.sample, name))
+        return manifest | {"metadata": manifest["metadata"] | {"name": name}}
+
+
+def values_in(manifest: Json) -> set[str]:
+    """Those of its spec, or of whatever it has instead."""
+    return set(_leaves(_content(manifest)))
+
+
+def change_between(old: Json, new: Json) -> Json:
+    """A merge patch of only what differs, so that what the server or the subject has filled in stays."""
+    return _merge_patch(_content(old), _content(new))
+
+
+def _content(manifest: Json) -> Json:
+    return {name: value for name, value in manifest.items() if name not in _NOT_CONTENT}
+
+
+def _merge_patch(old: Json, new: Json) -> Json:
+    patch = {name: new.get(name) for name in old | new if old.get(name) != new.get(name)}
+    nested = [name for name in patch if isinstance(old.get(name), dict) and isinstance(new.get(name), dict)]
+    return patch | {name: _merge_patch(old[name], new[name]) for name in nested}
+
+
+def _filled(value: Any, **words: str) -> Any:
     """With each `{name}` replaced."""
     if isinstance(value, str):
         for placeholder, word in words.items():
             value = value.replace(f"{{{placeholder}}}", word)
         return value
     if isinstance(value, list):
-        return [filled(each, **words) for each in value]
+        return [_filled(each, **words) for each in value]
     if not isinstance(value, dict):
         return value
     for placeholder, word in words.items():
         if value == {placeholder: None}:  # how YAML reads it without quotes
             return word
-    return {filled(key, **words): filled(each, **words) for key, each in value.items()}
+    return {_filled(key, **words): _filled(each, **words) for key, each in value.items()}
 
 
-def at_work(manifest: Json) -> Json:
+def _at_work(manifest: Json) -> Json:
     """A simulated Job ends at once, and then holds nothing. A sample must be running when it is deleted."""
     template = dig(manifest, "spec", "template")
     if (manifest["apiVersion"], manifest["kind"]) == ("batch/v1", "Job") and template:
         metadata = template["metadata"] = template.get("metadata") or {}
         metadata["annotations"] = {**(metadata.get("annotations") or {}), KEEP_RUNNING: "true"}
     return manifest
-
-
-def values_in(manifest: Json) -> set[str]:
-    """Those of its spec, or of whatever it has instead."""
-    content = [each for name, each in manifest.items() if name not in ("apiVersion", "kind", "metadata")]
-    return set(_leaves(content))
 
 
 def _leaves(value: Any) -> Iterator[str]:

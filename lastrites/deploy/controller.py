@@ -16,6 +16,8 @@ class Runner(Protocol):
 
     def is_ready(self) -> object: ...
 
+    def metrics(self) -> str: ...
+
 
 class Controller:
     """It may outlast a scenario. With no runner, it stands for one that is installed in the cluster."""
@@ -31,6 +33,10 @@ class Controller:
     @property
     def ready(self) -> bool:
         return not self._runner or (self.running and bool(self._runner.is_ready()))
+
+    def metrics(self) -> str:
+        """As Prometheus would read them, or empty if they are not served to us."""
+        return self._runner.metrics() if self._runner and self.running else ""
 
     def launch(self) -> None:
         """Join the running scenario, and start the process if need be without waiting for it."""

@@ -71,6 +71,9 @@ class Ownership:
             key for key, its in (self._created | self._stated).items() if its == sample and key not in others
         ]
 
+    def is_a_samples(self, key: Key) -> bool:
+        return any(key == each or key in self.dependents(each) for each in self._values)
+
     def evidence(self, key: Key, sample: Key) -> Evidence:
         if key in self._owned:
             return "owner reference"

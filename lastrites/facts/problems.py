@@ -18,6 +18,8 @@ Name = Literal[
     "blocking",  # it stands in the way of others
 ]
 
+FINALIZERS, OWNERS = "metadata.finalizers", "metadata.ownerReferences"
+
 
 @dataclass(frozen=True)
 class Problem:

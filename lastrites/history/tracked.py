@@ -31,10 +31,14 @@ class Tracked:
     @property
     def latest(self) -> Json:
         """The last state that was recorded, even if the object has gone since."""
+        return self.last_revision.object
+
+    @property
+    def last_revision(self) -> Revision:
         revision = self._revision(self._history.now)
         if revision is None:
             raise LastritesError(f"{self} has never existed")
-        return revision.object
+        return revision
 
     @property
     def exists(self) -> Condition:

@@ -36,11 +36,12 @@ class ClusterAccess:
         for kind in kinds:
             self.recorder.watch(kind)
 
-    def claimed(self, kind: Kind, manifest: Json) -> Json:
-        """The manifest with this scenario's label and namespace."""
+    def claimed(self, kind: Kind, manifest: Json, namespace: str | None = None) -> Json:
+        """The manifest with this scenario's label, and in its namespace unless another is given."""
         metadata = {key: value for key, value in manifest["metadata"].items() if key != "namespace"}
         metadata["labels"] = {**(metadata.get("labels") or {}), OWNER_LABEL: self.run.id}
-        return {**manifest, "metadata": metadata | ({"namespace": self.namespace} if kind.namespaced else {})}
+        where = {"namespace": namespace or self.namespace} if kind.namespaced else {}
+        return {**manifest, "metadata": metadata | where}
 
     def present(self, kind: Kind, where: Test) -> list[Revision]:
         counts = self._counts(kind, where)

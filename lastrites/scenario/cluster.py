@@ -11,17 +11,18 @@ from lastrites.scenario.races import Races
 
 
 class Cluster(Races):
-    def create(self, manifest: Json) -> Object:
-        """Create the object, in the scenario's namespace if its kind has one."""
-        return self.create_all([manifest])[0]
+    def create(self, manifest: Json, *, namespace: str | None = None) -> Object:
+        """Create the object, in the scenario's namespace unless another is given."""
+        return self.create_all([manifest], namespace=namespace)[0]
 
-    def create_all(self, manifests: Iterable[Json]) -> list[Object]:
+    def create_all(self, manifests: Iterable[Json], *, namespace: str | None = None) -> list[Object]:
         made = []
         for manifest in manifests:
-            kind = self.recorder.watch(self.api.kind_of(manifest))
+            kind = self.recorder.watch(self.api.kind_of(manifest), namespace)
             self.redactor.learn(manifest)
-            found = self.api.create(self.claimed(kind, manifest))
-            made.append((Object(self, kind, found["metadata"]["name"], found["metadata"]["uid"]), found))
+            found = self.api.create(self.claimed(kind, manifest, namespace))
+            name, uid = found["metadata"]["name"], found["metadata"]["uid"]
+            made.append((Object(self, kind, name, uid, namespace), found))
         for handle, found in made:
             self.saw(handle.key, found)
         return [handle for handle, _ in made]

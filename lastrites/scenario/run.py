@@ -47,7 +47,6 @@ class ScenarioRun:
 
     def __exit__(self, *error: object) -> None:
         _running.remove(self)
-        self.clusters.stop_observing()
         self.faults.lift_all()
         self.lifetime.close()
 
@@ -69,6 +68,8 @@ class ScenarioRun:
         self.waiter.health_checks[:0] = [plane.check]
         self.waiter.health_checks.append(recorder.check)
         self.lifetime.callback(sweep, recorder, self.history)
+        plane.proxy.observer = recorder
+        self.lifetime.callback(setattr, plane.proxy, "observer", None)
         return recorder
 
     def _learn_secrets(self, entry: Entry) -> None:

@@ -1,0 +1,94 @@
+"""The deletion contract: what any controller must get right, whatever its objects mean. A file is a check."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Protocol
+
+import pytest
+
+from lastrites.contract.checks import (
+    deleted_after_what_it_refers_to,
+    deleted_before_its_first_reconcile,
+    deleted_beside_a_sibling,
+    deleted_cleanly,
+    deleted_while_a_foreign_finalizer_holds_it,
+    deleted_while_its_clean_up_fails,
+    deleted_while_the_controller_is_down,
+    deleted_with_its_namespace,
+    deleted_with_the_orphan_policy,
+    leaves_no_dependents,
+    recreated_under_the_same_name,
+)
+from lastrites.contract.needs import Need
+from lastrites.contract.operator import Operator
+from lastrites.deploy.registry import SUBJECTS, fixture_of
+from lastrites.errors import NotApplicable
+from lastrites.scenario.outcomes import WrongState
+from lastrites.scenario.run import ScenarioRun
+from lastrites.scenario.steps import Steps
+
+
+class Check(Protocol):
+    """A module, whose docstring is its claim."""
+
+    __name__: str
+
+    @property
+    def NEEDS(self) -> Sequence[Need]: ...
+
+    @property
+    def CURE(self) -> str: ...
+
+    def perform(self, operator: Operator, step: Steps) -> None: ...
+
+
+def _method(check: Check) -> Callable[["DeletionContract", Operator, Steps], None]:
+    def test(self: "DeletionContract", under_test: Operator, step: Steps) -> None:
+        try:
+            check.perform(under_test, step)
+        except WrongState as wrong:
+            wrong.cure = wrong.cure or check.CURE
+            raise
+
+    test.__name__, test.__doc__ = f"test_{check.__name__.rpartition('.')[2]}", check.__doc__
+    test.__qualname__ = f"DeletionContract.{test.__name__}"
+    vars(test)["needs"] = check.NEEDS
+    return test
+
+
+class DeletionContract:
+    """Subclass it as `Test...`, and set `subject` to the name that `declare_subject` was given."""
+
+    subject: ClassVar[str]
+
+    test_deleted_cleanly = pytest.mark.workload(_method(deleted_cleanly))
+    test_deleted_before_its_first_reconcile = _method(deleted_before_its_first_reconcile)
+    test_deleted_while_the_controller_is_down = _method(deleted_while_the_controller_is_down)
+    test_deleted_while_a_foreign_finalizer_holds_it = _method(deleted_while_a_foreign_finalizer_holds_it)
+    test_deleted_with_its_namespace = _method(deleted_with_its_namespace)
+    test_recreated_under_the_same_name = _method(recreated_under_the_same_name)
+    test_leaves_no_dependents = _method(leaves_no_dependents)
+    test_deleted_while_its_clean_up_fails = _method(deleted_while_its_clean_up_fails)
+    test_deleted_beside_a_sibling = _method(deleted_beside_a_sibling)
+    test_deleted_after_what_it_refers_to = _method(deleted_after_what_it_refers_to)
+    test_deleted_with_the_orphan_policy = _method(deleted_with_the_orphan_policy)
+
+    def __init_subclass__(cls) -> None:
+        name = fixture_of(str(getattr(cls, "subject", "")))
+        if name is None:
+            declared = ", ".join(sorted(each.name for each in SUBJECTS.values())) or "none"
+            raise pytest.Collector.CollectError(
+                f"{cls.__name__}.subject must be a name given to declare_subject. Declared so far: {declared}"
+            )
+        if "subject" in vars(cls):
+            pytest.mark.usefixtures(name)(cls)
+
+    @pytest.fixture(autouse=True)
+    def lastrites_needs(self, request: pytest.FixtureRequest, lastrites_run: ScenarioRun) -> None:
+        for need in getattr(request.function, "needs", ()):
+            if not need.is_met(lastrites_run.build):
+                raise NotApplicable(need.lack)
+
+    @pytest.fixture
+    def under_test(self, request: pytest.FixtureRequest) -> Operator:
+        started = request.getfixturevalue(str(fixture_of(self.subject)))
+        return started if isinstance(started, Operator) else Operator(request.getfixturevalue("cluster"))

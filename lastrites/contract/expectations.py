@@ -1,0 +1,51 @@
+"""How a check says what should have followed, and what did."""
+
+from collections.abc import Callable, Iterable
+
+from lastrites import timeouts
+from lastrites.contract.operator import Operator
+from lastrites.errors import LastritesError
+from lastrites.facts.problems import Problem, stuck
+from lastrites.facts.refusals import standing_refusals
+from lastrites.history.entries import Write
+from lastrites.results.problems import describe
+from lastrites.scenario.objects import Object
+
+
+def expect(
+    operator: Operator,
+    claim: str,
+    problems: Callable[[], list[Problem]],
+    *,
+    within: float = 0,
+    waited: float = 0,
+    cure: str = "",
+) -> None:
+    """Fail if there are still problems after so many seconds, or after those that the caller has `waited`."""
+    run, patience = operator.run, timeouts.scaled(within + waited)
+    with run.history.claims.asserting():
+        if not run.waiter.until(lambda: not problems(), timeouts.scaled(within)) and patience:
+            run.liveness.prove()  # silence proves nothing otherwise
+        found = problems()
+    if not found:
+        return
+    expected = f"{claim}, within {patience:g} s" if patience else claim
+    wrong = run.remarks.wrong_state(
+        expected, list(map(describe, found)), frozenset(each.key for each in found)
+    )
+    wrong.problems, wrong.cure = found, cure
+    if fenced(operator):
+        raise LastritesError(f"lastrites refused a write of {operator.name}, so this proves nothing\n{wrong}")
+    raise wrong
+
+
+def still_there(objects: Iterable[Object]) -> Callable[[], list[Problem]]:
+    """For objects that have been deleted."""
+    deleted = list(objects)
+    return lambda: stuck(each.last_revision for each in deleted)
+
+
+def fenced(operator: Operator) -> list[Write]:
+    """The writes that lastrites keeps from what is not this run's."""
+    refusals = standing_refusals(operator.run.history, operator.samples.actors)
+    return [each.last for each in refusals if each.last.fault == "fence"]

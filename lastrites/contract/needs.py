@@ -1,0 +1,22 @@
+"""What a check can need. Without it the check is skipped, before the operator starts."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lastrites.subject import Build
+
+
+class Need(NamedTuple):
+    is_met: Callable[[Build], object]
+    lack: str  # with the option that would meet it
+
+
+OWN_PROCESS = Need(
+    lambda build: build.programs,
+    "it must hold, stop or fail the controller, which was not started by lastrites",
+)
+CHANGED_SAMPLE = Need(lambda build: build.changed_sample, "it needs a second spec: give --changed-sample")
+UNREADY_SAMPLE = Need(
+    lambda build: build.unready_sample, "it needs a sample that can never become ready: give --unready-sample"
+)
+RELEASE_BEFORE = Need(lambda build: build.previous, "it needs the release before: give --upgrade-from")
