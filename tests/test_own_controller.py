@@ -2,9 +2,7 @@
 
 import json
 import os
-import sys
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -14,31 +12,8 @@ from lastrites.kube.kinds import CRD
 from lastrites.kube.manifests import load_manifests
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES
-from tests.command import executable, pytest_in
-
-EXAMPLE = Path(__file__).parents[1] / "examples" / "queue-operator"
-STAND_IN = [sys.executable, str(Path(__file__).parent / "own" / "stand_in.py")]
-CRD_TEXT = """\
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: queues.batch.example.com}
-spec:
-  group: batch.example.com
-  scope: Namespaced
-  names: {kind: Queue, plural: queues}
-  versions:
-    - name: v1
-      served: true
-      storage: true
-      subresources: {status: {}}
-      schema:
-        openAPIV3Schema:
-          type: object
-          properties:
-            spec: {type: object, properties: {priority: {type: integer}, className: {type: string}}}
-            status: {type: object, x-kubernetes-preserve-unknown-fields: true}
-"""
-SAMPLE_TEXT = (EXAMPLE / "sample.yaml").read_text()
+from tests.command import executable
+from tests.own import CRD_TEXT, EXAMPLE, SAMPLE_TEXT, SECRET, STAND_IN, Project
 
 CHECKS = [
     "deleted_cleanly",
@@ -53,7 +28,6 @@ CHECKS = [
     "deleted_after_what_it_refers_to",
     "deleted_with_the_orphan_policy",
 ]
-SECRET = "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: hunter2hunter2}}"
 # Each flaw, the check that is there to catch it, and what that check must say.
 FLAWS = {
     "never-lets-go": ("deleted_cleanly", "is terminating, with finalizers batch.example.com/stand-in"),
@@ -73,32 +47,6 @@ FLAWS = {
     "needs-the-secret": ("deleted_after_what_it_refers_to", "is terminating"),
     "adopts-orphans": ("deleted_with_the_orphan_policy", "was given its deleted owner again"),
 }
-
-
-class Project:
-    """A user's repository."""
-
-    def __init__(self, folder):
-        self.folder, self._selected = folder, []
-        (folder / "crd.yaml").write_text(CRD_TEXT)
-        (folder / "sample.yaml").write_text(f"{SECRET}\n---\n{SAMPLE_TEXT}")
-        (folder / "conftest.py").write_text('import lastrites\npytest_plugins = ["lastrites.plugin"]\n')
-        (folder / "test_it.py").write_text("from lastrites import *\n")
-
-    def declare(self, name, checks, **arguments):
-        usual = {"command": STAND_IN, "flags": [name], "crds": "crd.yaml", "sample": "sample.yaml"}
-        arguments = usual | {"quiet_seconds": 0.3, "retry_seconds": 0.5, "timeout_seconds": 3} | arguments
-        variable = name.replace("-", "_")
-        self.add("conftest.py", f"{variable} = lastrites.declare_subject({name!r}, **{arguments!r})")
-        self.add("test_it.py", f"class Test_{variable}(DeletionContract):\n    subject = {name!r}")
-        self._selected += [f"test_it.py::Test_{variable}::test_{check}" for check in checks]
-
-    def add(self, file, text):
-        with (self.folder / file).open("a") as opened:
-            print(text, file=opened)
-
-    def run(self, *args):
-        return pytest_in(self.folder, *self._selected, *args)
 
 
 @pytest.fixture(scope="module")
@@ -139,9 +87,7 @@ def rows(tmp_path_factory):
     env = {"KIND": "Pool", "HOME_NAMESPACE": "{namespace}"}
     project.declare("cluster-wide", CHECKS[4:7], crds=[], sample="pool.yaml", env=env)
 
-    project.run(f"--subject=replaced={build}@v1.2.3", "--subject-flags=replaced=--second")
-    found = json.loads((project.folder / "results" / "results.json").read_text())["results"]
-    return {(row["subject"]["name"], row["scenario"]): row | {"folder": project.folder} for row in found}
+    return project.rows(f"--subject=replaced={build}@v1.2.3", "--subject-flags=replaced=--second")
 
 
 def verdicts(rows, subject):

@@ -63,12 +63,9 @@ class Ending:
         """A finalizer may rightly keep the sample for as long as another object names it."""
         run, gone = self._run, all_of(each.gone for each in self._samples)
         users = [each for each in self._referents.users_of({it.name for it in self._samples}) if each.is_live]
-
-        def is_decided() -> bool:
-            return gone.holds(run.history.now) or run.liveness.is_quiet(2 * run.liveness.retry_seconds)
-
-        run.waiter.until(lambda: not users or is_decided(), timeouts.scaled(self._patience))
-        for each in () if gone.holds(run.history.now) else self._referents.delete(users):
+        if not users or run.liveness.await_or_quiet(gone, 2 * run.liveness.retry_seconds):
+            return
+        for each in self._referents.delete(users):
             run.remarks.warn(f"the sample stayed while {each.object} used it, so that went first")
 
     def _dependents_go(self) -> None:

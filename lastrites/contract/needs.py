@@ -15,6 +15,10 @@ OWN_PROCESS = Need(
     lambda build: build.programs,
     "it must hold, stop or fail the controller, which was not started by lastrites",
 )
+MANIFESTS = Need(
+    lambda build: any(each.deployment for each in build.programs),
+    "it must install the operator as its users do: give --manifests or --chart",
+)
 CHANGED_SAMPLE = Need(lambda build: build.changed_sample, "it needs a second spec: give --changed-sample")
 UNREADY_SAMPLE = Need(
     lambda build: build.unready_sample, "it needs a sample that can never become ready: give --unready-sample"

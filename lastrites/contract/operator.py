@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from lastrites import timeouts
 from lastrites.contract.causes import causes
 from lastrites.contract.readiness import Readiness
 from lastrites.contract.referents import rehearse
@@ -35,15 +34,21 @@ class Operator:
         self.installation = Installation.of(run)
         with blaming(sample):
             self.kind = cluster.api.kind_of(sample)
-        self.controllers = list(self.installation.controllers.values()) or [Controller(self.name, run)]
-        self.controller = self.controllers[0]
         self.samples = Samples(cluster, {each.name for each in self.controllers})
-        self.readiness = Readiness(self.samples, self.controllers)
+        self.readiness = Readiness(self.samples, self.installation)
         self.sharing = Sharing(self.samples, self.readiness)
         run.liveness.activity.has_heartbeats = True
         self.installation.start()
         self.template = Template(sample, referents, self._namespace())
         self._begin()
+
+    @property
+    def controllers(self) -> list[Controller]:
+        return list(self.installation.controllers.values()) or [Controller(self.name, self.run)]
+
+    @property
+    def controller(self) -> Controller:
+        return self.controllers[0]
 
     def create(self, name: str = "sample", **fields: Json) -> Sample:
         """A sample, once it is ready and the controller has settled. `spec=` replaces the file's spec."""
@@ -76,15 +81,19 @@ class Operator:
         yield
         self.installation.start_controllers()
 
-    def _namespace(self) -> str:
-        """The scenario's, unless the operator watches only others."""
-        cluster = self.cluster
+    @property
+    def watched_namespaces(self) -> set[str]:
+        """Those in which it looks for samples. None means all."""
+        proxy = self.cluster.plane.proxy
         watched = {
-            namespace
-            for each in self.controllers
-            for namespace in cluster.plane.proxy.namespaces_watched(each.name, self.kind.plural)
+            it for each in self.controllers for it in proxy.namespaces_watched(each.name, self.kind.plural)
         }
-        if not watched or watched & {"", cluster.namespace}:
+        return set() if "" in watched else watched
+
+    def _namespace(self) -> str:
+        """For the samples: the scenario's, unless the operator watches only others."""
+        cluster, watched = self.cluster, self.watched_namespaces
+        if not watched or cluster.namespace in watched:
             return cluster.namespace
         if not cluster.plane.api.get(NAMESPACE, min(watched)):
             cluster.create(NAMESPACE.manifest(min(watched)))
@@ -132,11 +141,4 @@ class Operator:
                 with tolerating(404):
                     sample.release()
                     sample.delete()
-            gone, began = all_of(each.gone for each in held), run.history.seconds
-            run.waiter.until(
-                lambda: (
-                    gone.holds(run.history.now)
-                    or run.liveness.is_quiet(run.liveness.retry_seconds, since=began)
-                ),
-                min(timeouts.scaled(self.timeout_seconds), 3 * run.liveness.retry_seconds),
-            )
+            run.liveness.await_or_quiet(all_of(each.gone for each in held), run.liveness.retry_seconds)

@@ -1,14 +1,13 @@
 """When a sample has come to work. Until then its deletion would prove nothing, and silence is no proof."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 
 from lastrites import timeouts
 from lastrites.contract.causes import causes
 from lastrites.contract.sample import Sample, state_of
 from lastrites.contract.samples import Samples
-from lastrites.deploy.controller import Controller
+from lastrites.deploy.installation import Installation
 from lastrites.facts.failures import Failure, failures, last_progress, pattern
 from lastrites.facts.objects import controller_finalizers
 from lastrites.facts.ownership import creates
@@ -29,9 +28,9 @@ class NotReady(Unsettled):
 
 
 class Readiness:
-    def __init__(self, samples: Samples, controllers: Sequence[Controller]) -> None:
+    def __init__(self, samples: Samples, installation: Installation) -> None:
         self.has_served = False
-        self._samples, self._controllers, self._run = samples, controllers, samples.cluster.run
+        self._samples, self._installation, self._run = samples, installation, samples.cluster.run
         self._history = self._run.history
         self._noise: set[str] = set()
         self._counts: dict[str, float] = {}
@@ -173,7 +172,7 @@ class Readiness:
 
     def _read_metrics(self, kind: str) -> None:
         """Where one of several controllers is named after the kind, only its errors count."""
-        for controller in self._controllers:
+        for controller in self._installation.controllers.values():
             counters = _ERROR_METRIC.findall(controller.metrics())
             own = [each for each in counters if kind and f'"{kind.lower()}' in each[1].lower()]
             for name, labels, count in own or counters:

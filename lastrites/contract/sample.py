@@ -5,7 +5,7 @@ from collections.abc import Collection
 from lastrites.contract.template import Template
 from lastrites.facts import status
 from lastrites.facts.entries import Life
-from lastrites.facts.objects import is_live
+from lastrites.facts.objects import controller_finalizers, is_live
 from lastrites.facts.ownership import Ownership
 from lastrites.facts.problems import Problem, left_over
 from lastrites.history.conditions import Condition, claimed
@@ -50,6 +50,11 @@ class Sample(Object):
     def deletion(self) -> Revision | None:
         """The first revision that shows it."""
         return next((each for each in self.revisions if not is_live(each)), None)
+
+    @property
+    def had_something_to_lose(self) -> bool:
+        is_held = any(controller_finalizers(each.object) for each in self.revisions)
+        return is_held or bool(self._ownership.dependents(self.key))
 
     @property
     def life(self) -> Life:

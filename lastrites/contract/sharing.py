@@ -29,14 +29,20 @@ class Sharing:
         self._history, self._ownership = self._run.history, samples.ownership
         self._compared: set[Key] = set()
         self._last_canary: entries.Life | None = None
-        self._leaks: dict[Key, list[Problem]] = {}  # those that an experiment has since removed
+        self._twins: dict[Key, Sample] = {}  # the canary with which each sample was compared
+        self._condemned: list[Problem] = []  # leaks unless excused, though an experiment has removed them
 
     def left_by(self, sample: Sample) -> list[Problem]:
-        return [*self._leaks.get(sample.key, []), *sample.left_at(self._history.now)]
+        left = {each.key: each for each in (*sample.left_at(self._history.now), *self._condemned)}
+        return [
+            each
+            for each in left.values()
+            if each.sample == sample.key and each.key not in self._ownership.shared
+        ]
 
     @property
     def has_shown_a_leak(self) -> bool:
-        return bool(self._leaks)
+        return any(each.key not in self._ownership.shared for each in self._condemned)
 
     def entries_left_by(self, sample: Sample, life: entries.Life) -> list[Problem]:
         """In what all samples share, or in anything else that the subject has changed for this one."""
@@ -56,7 +62,7 @@ class Sharing:
         left = [(each, sample) for sample in self._samples.all for each in self._left_at_the_top(sample)]
         return (
             bool(left)
-            and not self._leaks
+            and not self.has_shown_a_leak
             and all(each.last_revision.deleted for each in self._samples.all)
             and all(is_live(each) and not self._ownership.is_certain(each.key, it.key) for each, it in left)
             and (compared or any(each.key not in self._compared for each, _ in left))
@@ -66,35 +72,45 @@ class Sharing:
         """Shared is what a second sample gets none of for itself, and what that one's deletion leaves too."""
         for sample in self._samples.all:
             left = self._left_at_the_top(sample)
-            if self._compared >= {each.key for each in left}:
-                continue
+            is_new = not self._compared >= {each.key for each in left}
             self._compared |= {each.key for each in left}
-            if not (sample.undisturbed and self.can_create(sample.template)):
+            ready_at, template = sample.undisturbed or (0, sample.template)
+            if not (is_new and self.can_create(template)):
                 continue
-            ready_at, template = sample.undisturbed
             had = [each.key for each in sample.dependents_at(ready_at)]
             with self.canary(template) as canary:
                 got = [each.key for each in canary.dependents_at(self._history.now)]
-                left = [each for each in left if self._is_still_there(each)]
+                left = list(filter(self._is_still_there, left))
             self._condemn(sample, [each for each in left if not self._is_still_there(each)])
             early = [each for each in left if each.key in had and self._is_still_there(each)]
-            made_once = _kinds(had) - _kinds(got)
-            needed = _kinds(each.key for each in early)
-            self._excuse(each for each in early if needed[each.key[:3]] <= made_once[each.key[:3]])
+            made_once, needed = _kinds(had) - _kinds(got), _kinds(each.key for each in early)
+            self._excuse(
+                each for each in early if needed[each.key.of_its_kind] <= made_once[each.key.of_its_kind]
+            )
+            self._twins[sample.key] = canary
 
     def remove_and_compare(self, stopped: Callable[[], AbstractContextManager[object]]) -> None:
         """For what that leaves open: shared is what the next sample needs again once it has been removed."""
         for sample in self._samples.all:
-            left = [each for each in self._left_at_the_top(sample) if each.key.cluster == sample.key.cluster]
-            if left and self.can_create(sample.template):
-                problems = sample.left_at(self._history.now)
-                with stopped():  # it may remember that it has made them
-                    self._remove(left)
-                with self.canary(sample.template):
-                    pass
-                self._excuse(each for each in left if is_live(self._history.revisions(each.key)[-1]))
-                if removed := {each.key for each in left} - self._ownership.shared:
-                    self._leaks[sample.key] = [each for each in problems if each.key in removed]
+            left, twin = self._left_at_the_top(sample), self._twins.get(sample.key)
+            # So many of each kind are certainly leaks, as the canary left its own.
+            leaks = _kinds(each.key for each in self._left_at_the_top(twin)) if twin else _kinds(())
+            open_kinds = _kinds(each.key for each in left) - leaks
+            doubtful = [
+                it for it in left if it.key.of_its_kind in open_kinds and it.key.cluster == sample.key.cluster
+            ]
+            if not (doubtful and self.can_create(sample.template)):
+                continue
+            self._condemn(sample, doubtful)
+            with stopped():  # it may remember that it has made them
+                self._remove(doubtful)
+            with self.canary(sample.template):
+                pass
+            back = [each for each in doubtful if is_live(self._history.revisions(each.key)[-1])]
+            needed = _kinds(each.key for each in back)
+            self._excuse(
+                each for each in back if needed[each.key.of_its_kind] <= open_kinds[each.key.of_its_kind]
+            )
 
     @contextmanager
     def canary(self, template: Template) -> Iterator[Sample]:
@@ -135,10 +151,7 @@ class Sharing:
         self._ownership.shared |= {member.key for each in shared for member in family(each, present)}
 
     def _condemn(self, sample: Sample, leaks: list[Revision]) -> None:
-        if leaks:
-            self._leaks[sample.key] = [
-                Problem("leaked", each.key, (each,), sample=sample.key) for each in leaks
-            ]
+        self._condemned += [Problem("leaked", each.key, (each,), sample=sample.key) for each in leaks]
 
     def _remove(self, left: list[Revision]) -> None:
         self._history.record(Note("what was left is removed, to see whether the next sample needs it"))
@@ -149,5 +162,5 @@ class Sharing:
             self._run.waiter.until_true(each.gone, timeouts.scaled(timeouts.CLEAN_UP))
 
 
-def _kinds(keys: Iterable[Key]) -> Counter[object]:
-    return Counter(each[:3] for each in keys)
+def _kinds(keys: Iterable[Key]) -> Counter[Key]:
+    return Counter(each.of_its_kind for each in keys)

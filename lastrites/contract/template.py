@@ -1,7 +1,7 @@
 """What samples are made from: a file's objects, with their placeholders."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lastrites.environment.simulated.kubelet import KEEP_RUNNING
@@ -17,6 +17,10 @@ class Template:
     namespace: str
     can_be_ready: bool = True
     name_suffix: str = ""  # follows each `{name}`, so that two samples of one name can differ there
+
+    def with_file(self, objects: Sequence[Json]) -> "Template":
+        """For another version of the sample, whose file need not repeat the referents."""
+        return replace(self, sample=objects[-1], referents=[*self.referents, *objects[:-1]])
 
     def filled(self, written: Json, name: str) -> Json:
         found: Json = _filled(written, name=name + self.name_suffix, namespace=self.namespace)

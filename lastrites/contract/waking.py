@@ -45,9 +45,9 @@ def await_going(operator: Operator, samples: Sequence[Sample], seconds: float) -
     elif has_gone() or (promised and _is_put_off(operator)):
         outcome = "went once it was restarted" if has_gone() else "stays"
         raise LastritesError(
-            f"cannot tell whether {operator.name} ever tries again: it did not within {seconds:g} s, and the "
-            f"sample {outcome}. If it retries later than that, raise timeout-seconds. If it never does, "
-            "that is a bug: have it return the error, or ask to be requeued"
+            f"cannot tell whether {operator.name} ever tries again: it did not within "
+            f"{timeouts.scaled(seconds):.0f} s, and the sample {outcome}. If it retries later than that, "
+            "raise timeout-seconds. If it never does, that is a bug: it must return the error, or requeue"
         )
 
 

@@ -54,11 +54,6 @@ class Ownership:
         long_enough = (each.lower() for each in values if len(each) >= _SHORTEST_VALUE)
         self._values.setdefault(sample, set()).update(long_enough)
 
-    def expect_none(self) -> None:
-        """What the subject makes next is for no sample."""
-        self._catch_up()
-        self._turn = None
-
     def add_referent(self, key: Key, uid: str) -> None:
         """Neither it nor what it owns is a dependent."""
         self._referents[uid] = key

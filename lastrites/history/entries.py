@@ -30,6 +30,11 @@ class Key(NamedTuple):
         return dict(zip((STORED_CLUSTER, *self._fields[1:]), self, strict=True))
 
     @property
+    def of_its_kind(self) -> "Key":
+        """What all objects of its kind have in common."""
+        return self._replace(namespace="", name="")
+
+    @property
     def is_event(self) -> bool:
         return (self.group, self.kind) == (EVENT.group, EVENT.name)
 

@@ -1,4 +1,4 @@
-"""Which top-level fields the objects of a kind can have."""
+"""Which fields the objects of a kind can have."""
 
 from functools import lru_cache
 
@@ -11,13 +11,19 @@ _UNIVERSAL = frozenset({"apiVersion", "kind", "metadata"})
 def top_level_fields(api: Api, kind: Kind) -> frozenset[str] | None:
     """None if they can have any, or if the API server does not tell."""
     with tolerating(403, 404, 503):
-        # A CRD may change, and its published schema follows only later.
-        if "." in kind.group and (crd := api.get(CRD, f"{kind.plural}.{kind.group}")):
-            version = kind.api_version.rpartition("/")[2]
-            schemas = (each.get("schema") for each in crd["spec"]["versions"] if each["name"] == version)
-            return _fields(dig(next(schemas, None), "openAPIV3Schema") or {})
+        if (schema := custom_schema(api, kind)) is not None:
+            return _fields(schema)
         return _published(api, kind.api_version).get(kind.name)
     return None
+
+
+def custom_schema(api: Api, kind: Kind) -> Json | None:
+    """None if no CRD defines the kind. A CRD may change, and its published schema follows only later."""
+    if "." not in kind.group or not (crd := api.get(CRD, f"{kind.plural}.{kind.group}")):
+        return None
+    version = kind.api_version.rpartition("/")[2]
+    schemas = (each.get("schema") for each in crd["spec"]["versions"] if each["name"] == version)
+    return dig(next(schemas, None), "openAPIV3Schema") or {}
 
 
 @lru_cache(maxsize=32)

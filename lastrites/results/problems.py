@@ -36,5 +36,7 @@ def _words(problem: Problem) -> str:
             kinds = Counter(each.key.kind for each in problem.evidence if isinstance(each, Revision))
             has = ", ".join(f"{number} {kind}" for kind, number in sorted(kinds.items())) or "none"
             return f"{sample} lacks a {key.kind}; its own dependents: {has}"
+        case "blocking" if field:
+            return f"{key} keeps the finalizer {field}, which nothing will remove now"
         case "blocking":
             return f"{key} stays, and the API server still calls what has been uninstalled"

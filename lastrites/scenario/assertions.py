@@ -85,15 +85,7 @@ def provoked(reaction: Condition) -> bool:
     run = running()
     for fault in run.faults.injected:
         fault.optional |= not fault.lifted
-    search, began = Scan(run.history, reaction, run.history.cursor), run.history.seconds
-
-    def ignored() -> bool:
-        return run.liveness.is_quiet(run.liveness.retry_seconds, since=began)
-
-    run.waiter.until(lambda: search.found() or ignored(), timeouts.scaled(run.liveness.patience))
-    if taken := search.found():
-        run.history.cursor = search.moment
-    else:
+    if not (taken := run.liveness.await_or_quiet(reaction, run.liveness.retry_seconds)):
         run.history.act(Note(f"the subject was not provoked: {reaction.claim}"))
     return taken
 

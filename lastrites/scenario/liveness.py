@@ -65,6 +65,16 @@ class Liveness:
         self._waiter.until(lambda: self.is_quiet(window, since=since), longest)
         self._clusters.catch_up()
 
+    def await_or_quiet(self, expected: Condition, window: float) -> bool:
+        """Whether it comes true before so long a silence shows that the subject will not bring it about."""
+        search, began = Scan(self._history, expected, self._history.cursor), self._history.seconds
+        self._waiter.until(
+            lambda: search.found() or self.is_quiet(window, since=began), timeouts.scaled(self.patience)
+        )
+        if found := search.found():
+            self._history.cursor = search.moment
+        return found
+
     def canary_name(self) -> str:
         return self._history.canaries.register(self._scenario_id)
 

@@ -23,6 +23,6 @@ def perform(operator: Operator, step: Steps) -> None:
     with step("the writes succeed again"):
         outage.release()
 
-    Ending(operator, sample, extra_seconds=lasted).all_goes()
+    Ending(operator, sample, extra_seconds=round(lasted)).all_goes()
     if not outage.caught:
         raise NotApplicable(f"the clean-up of {operator.name} makes no write that could fail")

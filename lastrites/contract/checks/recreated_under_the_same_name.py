@@ -66,7 +66,7 @@ def perform(operator: Operator, step: Steps) -> None:
         new.delete()
 
     Ending(operator, new).all_goes()
-    if is_kept and _kinds(wanted) - _kinds(got):
+    if is_kept and _census(wanted) - _census(got):
         with step(
             "work whose result was kept need not be repeated, so a third is made at leisure, to compare"
         ):
@@ -81,8 +81,8 @@ def _equipment(sample: Sample, predecessor: Sample | None = None) -> list[Revisi
     return [each for each in live if not predecessor or owner_uids(each.object) != [predecessor.uid]]
 
 
-def _kinds(revisions: list[Revision]) -> Counter[Key]:
-    return Counter(each.key._replace(namespace="", name="") for each in revisions)
+def _census(revisions: list[Revision]) -> Counter[Key]:
+    return Counter(each.key.of_its_kind for each in revisions)
 
 
 def _expect_equipment(
@@ -92,7 +92,8 @@ def _expect_equipment(
         operator,
         f"the new {new} has as many dependents of each kind as its like",
         lambda: [
-            Problem("unserved", kind, tuple(got()), sample=new.key) for kind in _kinds(wanted) - _kinds(got())
+            Problem("unserved", kind, tuple(got()), sample=new.key)
+            for kind in _census(wanted) - _census(got())
         ],
         within=seconds,
     )

@@ -1,0 +1,55 @@
+"""A paused object must go when it is deleted, or else once it is resumed."""
+
+from collections.abc import Iterable
+
+from lastrites.contract.ending import Ending
+from lastrites.contract.hardships import (
+    ready_sample,
+)
+from lastrites.contract.operator import Operator
+from lastrites.contract.referents import DENIED
+from lastrites.contract.sample import Sample
+from lastrites.errors import NotApplicable
+from lastrites.facts.groups import is_built_in
+from lastrites.facts.pauses import Pause, customary_pauses, declared_pauses, says_it_is_paused
+from lastrites.kube.api import tolerating
+from lastrites.kube.schemas import custom_schema
+from lastrites.scenario.steps import Steps
+
+NEEDS = ()
+CURE = "Handle deletion before the pause, or let the change that lifts the pause start a reconcile."
+
+_FIELDS = (Pause("field", "paused"), Pause("field", "suspend"))
+
+
+def perform(operator: Operator, step: Steps) -> None:
+    run, kind = operator.run, operator.kind
+    if is_built_in(kind.group):
+        raise NotApplicable(f"a {kind.name} is no custom resource, and a pause would mean something else")
+    sample = ready_sample(operator)
+    declared = declared_pauses(custom_schema(operator.cluster.plane.api, kind) or {})
+    # The API server drops a field that the schema lacks.
+    pauses = dict.fromkeys([*declared, *_FIELDS, *customary_pauses(kind.group)])
+
+    with step("it is paused, by each of the usual fields and annotations"):
+        _switch(sample, pauses, paused=True)
+        run.liveness.await_quiet()
+        is_heeded = bool(declared) or says_it_is_paused(sample.latest)
+
+    with step("it is deleted"):
+        sample.delete()
+
+    if not run.liveness.await_or_quiet(sample.gone, run.liveness.retry_seconds):
+        with step("it stays, and is resumed"):
+            _switch(sample, pauses, paused=False)
+    elif not is_heeded:
+        run.remarks.untested.append(f"nothing showed that a {kind.name} can be paused")
+
+    Ending(operator, sample).all_goes()
+
+
+def _switch(sample: Sample, pauses: Iterable[Pause], *, paused: bool) -> None:
+    """One by one, as a webhook may refuse some."""
+    for pause in pauses:
+        with tolerating(404, *DENIED):
+            sample.patch(pause.patch(paused=paused))

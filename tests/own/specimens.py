@@ -1,0 +1,553 @@
+"""Small operators, each with one flaw or one unusual habit. The argument names the class to run.
+
+`Correct` gives each Queue a PriorityClass that nothing ties to it but a hash.
+"""
+
+import hashlib
+import json
+import os
+import queue
+import sys
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+from lastrites.kube.api import Api, Refused, tolerating
+from lastrites.kube.connection import load_kubeconfig
+from lastrites.kube.kinds import CLUSTER_ROLE, CONFIG_MAP, EVENT, SECRET, Kind
+from lastrites.kube.watch import Watch
+
+QUEUE = Kind("batch.example.com/v1", "Queue", "queues")
+CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False)
+WEBHOOKS = Kind(
+    "admissionregistration.k8s.io/v1",
+    "ValidatingWebhookConfiguration",
+    "validatingwebhookconfigurations",
+    namespaced=False,
+)
+api = Api(load_kubeconfig(os.environ["KUBECONFIG"]))
+
+
+def digest(text):
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def log(level, message, **more):
+    print(json.dumps({"level": level, "msg": message, **more}))
+
+
+class Queue:
+    def __init__(self, found):
+        self.found, self.spec, meta = found, found["spec"], found["metadata"]
+        self.name, self.namespace, self.uid = meta["name"], meta["namespace"], meta["uid"]
+        self.hash, self.is_terminating = digest(self.uid), "deletionTimestamp" in meta
+        self.owner = {"apiVersion": QUEUE.api_version, "kind": QUEUE.name, "name": self.name, "uid": self.uid}
+
+    @property
+    def finalizers(self):
+        return self.found["metadata"].get("finalizers", [])
+
+    def set_finalizers(self, finalizers):
+        self.found = set_finalizers(QUEUE, self.found, finalizers)
+
+    def report(self, **status):
+        if not status.items() <= self.found.get("status", {}).items():
+            self.found = api.patch(QUEUE, self.name, {"status": status}, self.namespace, "status")
+
+    def get(self, kind, name):
+        return api.get(kind, name, self.namespace)
+
+    def ensure(self, kind, name, *, owned=False, labels=None, **fields):
+        metadata = {"labels": labels, "ownerReferences": [self.owner] * owned}
+        metadata |= {"namespace": self.namespace} if kind.namespaced else {}
+        if not self.get(kind, name):
+            api.create(kind.manifest(name, metadata, **({"value": 1} if kind == CLASS else fields)))
+
+    def remove(self, kind, name):
+        with tolerating(404):
+            api.delete(kind, name, self.namespace)
+
+
+def set_finalizers(kind, found, finalizers):
+    meta = found["metadata"]
+    change = {"metadata": {"finalizers": finalizers, "resourceVersion": meta["resourceVersion"]}}
+    return api.patch(kind, meta["name"], change, meta["namespace"])
+
+
+def queues_in(namespace):
+    return [Queue(each) for each in api.items(QUEUE, namespace)]
+
+
+class Correct:
+    finalizer = "batch.example.com/specimen"
+    watches = ()  # the kinds whose changes it takes to their owner
+
+    def provide(self, it):
+        it.ensure(CLASS, it.hash)
+
+    def report(self, it):
+        it.report(phase="Ready")
+
+    def clean_up(self, it):
+        it.remove(CLASS, it.hash)
+
+    def has_gone(self, namespace):
+        pass
+
+    def reconcile(self, it):
+        if not it.is_terminating:
+            if self.finalizer and self.finalizer not in it.finalizers:
+                it.set_finalizers([*it.finalizers, self.finalizer])
+            self.provide(it)
+            self.report(it)
+        elif self.finalizer in it.finalizers:
+            self.clean_up(it)
+            it.set_finalizers([each for each in it.finalizers if each != self.finalizer])
+
+    def failed(self, name, error, times):
+        """Returns the pause before the next try."""
+        log("error", "Reconciler error", name=name, error=str(error))
+        return 0.2
+
+    def run(self):
+        work, failures, waiting = queue.Queue(), {}, set()
+
+        def on_change(change, found):
+            meta = found["metadata"]
+            owners = [meta] if found["kind"] == QUEUE.name else meta.get("ownerReferences", [])
+            for each in owners:
+                work.put((each["name"], meta["namespace"]))
+
+        def retry(key):
+            waiting.discard(key)
+            work.put(key)
+
+        for kind in (*self.watches, QUEUE):
+            Watch(api, kind, on_change, os.environ.get("ONLY", ""))
+        while key := work.get():
+            try:
+                found = api.get(QUEUE, *key)
+                self.reconcile(Queue(found)) if found else self.has_gone(key[1])
+            except Exception as error:
+                if key not in waiting:
+                    failures[key] = failures.get(key, 0) + 1
+                    is_a_race = getattr(error, "code", 0) == 409
+                    waiting.add(key)
+                    pause = 0 if is_a_race else self.failed(key[0], error, failures[key])
+                    threading.Timer(pause, retry, [key]).start()
+
+
+# Is it ready?
+
+
+class LogsOneError(Correct):
+    has_logged = False
+
+    def report(self, it):
+        if not self.has_logged:
+            self.has_logged = True
+            log("error", "could not send the usage report", name=it.name)
+
+
+class FailsEveryReconcile(Correct):
+    def report(self, it):
+        raise FileNotFoundError("/templates/queue.conf")
+
+
+class FailsWithLongPauses(FailsEveryReconcile):
+    def failed(self, name, error, times):
+        log("error", "rendering failed, will retry in 10m", error=str(error))
+        return 600
+
+
+class FailsAndOnlyWarns(Correct):
+    def reconcile(self, it):
+        super().reconcile(it)
+        about = it.owner | {"namespace": it.namespace}
+        event = {
+            "involvedObject": about,
+            "type": "Warning",
+            "reason": "NoTemplate",
+            "message": "none is there",
+        }
+        api.create(EVENT.manifest(digest(str(time.time())), {"namespace": it.namespace}, **event))
+        raise FileNotFoundError
+
+    def report(self, it):
+        pass
+
+    def failed(self, name, error, times):
+        return 0.3
+
+
+class FailsInSilence(Correct):
+    def report(self, it):
+        api.patch(CLASS, it.hash, {"description": "in the making"})
+        raise FileNotFoundError
+
+    def failed(self, name, error, times):
+        return 0.005 * 2**times
+
+
+class FailsAndOnlyCounts(FailsEveryReconcile):
+    errors = 0
+
+    def failed(self, name, error, times):
+        self.errors += 1
+        return 0.2
+
+    def run(self):
+        class Metrics(BaseHTTPRequestHandler):
+            def do_GET(handler):
+                text = f'controller_runtime_reconcile_errors_total{{controller="queue"}} {self.errors}\n'
+                handler.wfile.write(f"HTTP/1.0 200 OK\r\n\r\n{text}".encode())
+
+        threading.Thread(target=HTTPServer(("127.0.0.1", 8080), Metrics).serve_forever, daemon=True).start()
+        super().run()
+
+
+class SaysReadyAndKeepsFailing(Correct):
+    def report(self, it):
+        super().report(it)
+        raise FileNotFoundError("/templates/queue.conf")
+
+
+class FallsBackToPending(Correct):
+    def report(self, it):
+        if "status" not in it.found:
+            it.report(observedGeneration=1)
+            time.sleep(0.1)
+            it.report(phase="Pending")
+
+
+# Is it shared?
+
+
+class SharesAClass(Correct):
+    """Its name has the very form of the others'."""
+
+    def provide(self, it):
+        it.ensure(CLASS, digest("everyone"))
+        super().provide(it)
+
+
+class SharesOneAndLeaksOne(SharesAClass):
+    def clean_up(self, it):
+        pass
+
+
+class LeaksUnderAnyName(Correct):
+    """No two of its names are alike, even in length."""
+
+    made = 0
+
+    def provide(self, it):
+        if "status" not in it.found:
+            self.made += 1
+            it.ensure(CONFIG_MAP, "q" * 9 * self.made, labels={"instance": it.name})
+
+
+class SharesFromItsFirstCleanUp(Correct):
+    def clean_up(self, it):
+        it.ensure(CLASS, "retired")
+        super().clean_up(it)
+
+
+class LeaksATombstone(Correct):
+    def clean_up(self, it):
+        it.ensure(CONFIG_MAP, it.hash)
+        super().clean_up(it)
+
+
+class FreesWhatIsShared(Correct):
+    def provide(self, it):
+        it.ensure(CONFIG_MAP, "settings")
+
+    def clean_up(self, it):
+        self.free(it.namespace)
+
+    def free(self, namespace):
+        if all(each.is_terminating for each in queues_in(namespace)):
+            with tolerating(404):
+                api.delete(CONFIG_MAP, "settings", namespace)
+
+
+class FreesWhatIsSharedOnTheEvent(FreesWhatIsShared):
+    finalizer = None
+
+    def has_gone(self, namespace):
+        self.free(namespace)
+
+
+class RemovesItsEntry(Correct):
+    def entry(self, it):
+        return it.name
+
+    def enter(self, it, value):
+        it.ensure(CONFIG_MAP, "registry", data={"format": "1"})
+        api.patch(CONFIG_MAP, "registry", {"data": {self.entry(it): value}}, it.namespace)
+
+    def provide(self, it):
+        self.enter(it, "open")
+
+    def clean_up(self, it):
+        self.enter(it, None)
+
+
+class KeepsItsEntry(RemovesItsEntry):
+    def clean_up(self, it):
+        pass
+
+
+class KeepsAHashedEntry(KeepsItsEntry):
+    def entry(self, it):
+        return it.hash
+
+
+class NotesTheLastOne(RemovesItsEntry):
+    def entry(self, it):
+        return "last"
+
+    def provide(self, it):
+        self.enter(it, it.name)
+
+    def clean_up(self, it):
+        pass
+
+
+# Does it try again?
+
+
+class RetriesInItsClient(Correct):
+    """The client's own tries outlast several retry intervals."""
+
+    def clean_up(self, it):
+        for _ in range(8):
+            with suppress(Refused):
+                return super().clean_up(it)
+            time.sleep(0.25)
+        return super().clean_up(it)
+
+
+class IgnoresWhatItsClientGaveUp(RetriesInItsClient):
+    def clean_up(self, it):
+        with suppress(Refused):
+            super().clean_up(it)
+
+
+class RetriesInTenMinutes(Correct):
+    def failed(self, name, error, times):
+        log("error", "Reconciler error, will retry in 10m", name=name, error=str(error))
+        return 600
+
+
+class NeverSaysWhenItRetries(Correct):
+    def failed(self, name, error, times):
+        super().failed(name, error, times)
+        return 600
+
+
+# What it owns.
+
+
+class OwnsAndWatches(Correct):
+    finalizer, watches = None, (CONFIG_MAP,)
+
+    def provide(self, it):
+        it.ensure(CONFIG_MAP, it.hash, owned=True)
+
+
+class MakesItsDependentsAgain(OwnsAndWatches):
+    def reconcile(self, it):
+        self.provide(it)
+        self.report(it)
+
+
+class ReusesItsResult(Correct):
+    finalizer = None
+
+    def provide(self, it):
+        if not it.get(SECRET, it.name):
+            it.ensure(CONFIG_MAP, f"{it.name}-request", owned=True)
+            it.ensure(SECRET, it.name)
+
+
+class ReusesAndTrustsAName(ReusesItsResult):
+    def provide(self, it):
+        super().provide(it)
+        it.ensure(CONFIG_MAP, it.name, owned=True)
+
+
+class ReadsItsReferentsStatus(Correct):
+    def report(self, it):
+        if it.get(QUEUE, "parent")["status"]["capacity"] == 3:
+            super().report(it)
+
+
+# Hardships from people's reports.
+
+
+class RefusesANegativePriority(Correct):
+    def provide(self, it):
+        if it.spec["priority"] >= 0:
+            super().provide(it)
+
+    def report(self, it):
+        it.report(phase="Ready" if it.spec["priority"] >= 0 else "Invalid")
+
+
+class DeletesWhatItNeverMade(RefusesANegativePriority):
+    def clean_up(self, it):
+        api.delete(CLASS, it.hash)
+
+
+class WaitsForItsSecret(Correct):
+    def provide(self, it):
+        api.request("GET", SECRET.path(it.namespace, "key"))
+        super().provide(it)
+
+
+class FinalizesOnlyWhenReady(WaitsForItsSecret):
+    def clean_up(self, it):
+        if "status" not in it.found:
+            raise LookupError("it has no status yet")
+        super().clean_up(it)
+
+
+class FollowsItsSpec(Correct):
+    def wanted(self, it):
+        return digest(f"{it.uid}{it.spec['priority']}")
+
+    def provide(self, it):
+        it.ensure(CLASS, self.wanted(it), labels={"queue": it.hash})
+
+    def clean_up(self, it):
+        for each in api.items(CLASS, labelSelector=f"queue={it.hash}"):
+            it.remove(CLASS, each["metadata"]["name"])
+
+
+class ForgetsItsFirstSpec(FollowsItsSpec):
+    def clean_up(self, it):
+        it.remove(CLASS, self.wanted(it))
+
+
+class KeepsAnInventory(Correct):
+    """It learns what it has made only from its status, which it writes last."""
+
+    def report(self, it):
+        it.report(phase="Ready", made=it.hash)
+
+    def clean_up(self, it):
+        if made := it.found.get("status", {}).get("made"):
+            it.remove(CLASS, made)
+
+
+class GivesUpOnAStaleObject(KeepsAnInventory):
+    """The same, but a crash is not even needed: it does not note what it made for one that is going."""
+
+    def report(self, it):
+        if not Queue(it.get(QUEUE, it.name)).is_terminating:
+            super().report(it)
+
+
+class NamesAClassAfterIt(Correct):
+    def provide(self, it):
+        it.ensure(CLASS, it.name)
+
+    def clean_up(self, it):
+        it.remove(CLASS, it.name)
+
+
+class ProtectsItsSecret(Correct):
+    def provide(self, it):
+        if not (secret := it.get(SECRET, "key"))["metadata"].get("finalizers"):
+            set_finalizers(SECRET, secret, [self.finalizer])
+
+    def is_last(self, it):
+        return all(each.is_terminating for each in queues_in(it.namespace))
+
+    def clean_up(self, it):
+        if self.is_last(it) and (secret := it.get(SECRET, "key")):
+            set_finalizers(SECRET, secret, [])
+
+
+class CountsTerminatingUsers(ProtectsItsSecret):
+    def is_last(self, it):
+        return len(queues_in(it.namespace)) == 1
+
+
+class WaitsWhilePaused(Correct):
+    def reconcile(self, it):
+        if not it.spec.get("paused"):
+            super().reconcile(it)
+
+
+class NeverResumes(Correct):
+    paused = frozenset()
+
+    def reconcile(self, it):
+        self.paused |= {it.uid} if it.spec.get("paused") and it.is_terminating else set()
+        if it.uid not in self.paused:
+            super().reconcile(it)
+
+
+class LetsGoWhilePaused(Correct):
+    def clean_up(self, it):
+        if not it.spec.get("paused"):
+            super().clean_up(it)
+
+
+class HasTheOldFinalizer(Correct):
+    finalizer = "batch.example.com/old"
+
+
+class RemovesTheOldFinalizer(Correct):
+    def reconcile(self, it):
+        if not it.is_terminating and HasTheOldFinalizer.finalizer in it.finalizers:
+            it.set_finalizers([self.finalizer])
+        super().reconcile(it)
+
+
+class RegistersAWebhook(Correct):
+    """For a kind that nothing here touches, so that it needs no server."""
+
+    owners = ()
+
+    def run(self):
+        rule = {"apiGroups": ["none.example"], "apiVersions": ["*"], "operations": ["*"], "resources": ["*"]}
+        hook = {"name": "guard.batch.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None"}
+        hook |= {"clientConfig": {"service": {"name": "queues", "namespace": "queues"}}, "rules": [rule]}
+        with tolerating(409):
+            api.create(WEBHOOKS.manifest("queue-guard", {"ownerReferences": self.owners}, webhooks=[hook]))
+        super().run()
+
+
+class TiesItsWebhookToItsRole(RegistersAWebhook):
+    def run(self):
+        uid = api.get(CLUSTER_ROLE, "queues")["metadata"]["uid"]
+        self.owners = [
+            {"apiVersion": CLUSTER_ROLE.api_version, "kind": "ClusterRole", "name": "queues", "uid": uid}
+        ]
+        super().run()
+
+
+class PinsItsSettings(Correct):
+    def run(self):
+        set_finalizers(CONFIG_MAP, api.get(CONFIG_MAP, "settings", "queues"), [self.finalizer])
+        super().run()
+
+
+class KnowsOnlyItsOwnInstallation(Correct):
+    def installation(self):
+        return api.get(CONFIG_MAP, "settings", "queues")["metadata"]["uid"]
+
+    def report(self, it):
+        it.report(phase="Ready", servedBy=self.installation())
+
+    def reconcile(self, it):
+        if it.found.get("status", {}).get("servedBy") in (None, self.installation()):
+            super().reconcile(it)
+
+
+globals()[sys.argv[-1]]().run()

@@ -1,0 +1,60 @@
+"""The hardships from people's reports: each catches its flaw, and passes that flaw's correct twin."""
+
+import pytest
+
+from tests.own import SAMPLE_TEXT, SPECIMEN, Project, said
+
+# The check, the flaw, what the check must say, and the twin.
+CASES = [
+    ("deleted_while_unready", "DeletesWhatItNeverMade", "is terminating", "RefusesANegativePriority"),
+    (
+        "deleted_without_what_it_refers_to",
+        "FinalizesOnlyWhenReady",
+        "it has no status yet",
+        "WaitsForItsSecret",
+    ),
+    ("deleted_after_its_spec_changed", "ForgetsItsFirstSpec", "left behind: PriorityClass", "FollowsItsSpec"),
+    ("deleted_in_mid_reconcile", "GivesUpOnAStaleObject", "left behind: PriorityClass", "SharesAClass"),
+    ("deleted_after_a_crash_in_mid_reconcile", "KeepsAnInventory", "left behind: PriorityClass", "Correct"),
+    (
+        "deleted_beside_a_namesake",
+        "NamesAClassAfterIt",
+        "made for the sibling: PriorityClass",
+        "RemovesItsEntry",
+    ),
+    ("deleted_as_the_last_user", "CountsTerminatingUsers", "Secret key is terminating", "ProtectsItsSecret"),
+    ("deleted_while_paused", "NeverResumes", "is terminating", "WaitsWhilePaused"),
+    ("deleted_while_paused", "LetsGoWhilePaused", "left behind: PriorityClass", "FreesWhatIsShared"),
+]
+
+
+def declare(project, name, checks):
+    for file, priority in (("changed.yaml", 7), ("unready.yaml", -1)):
+        (project.folder / file).write_text(SAMPLE_TEXT.replace("priority: 100", f"priority: {priority}"))
+    project.declare(
+        name, checks, command=SPECIMEN, changed_sample="changed.yaml", unready_sample="unready.yaml"
+    )
+
+
+@pytest.fixture(scope="module")
+def rows(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("project"))
+    for check, flaw, _, twin in CASES:
+        declare(project, flaw, ["deleted_cleanly", check])
+        declare(project, twin, [check])
+    return project.rows()
+
+
+@pytest.mark.parametrize(("check", "flaw", "words", "twin"), CASES)
+def test_only_the_hardship_shows_the_flaw(rows, check, flaw, words, twin):
+    judged = [rows[each] for each in ((flaw, "deleted_cleanly"), (flaw, check), (twin, check))]
+    assert [row["verdict"] for row in judged] == ["pass", "fail", "pass"], list(map(said, judged))
+    assert words in said(rows[flaw, check])
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("twin", [each[-1] for each in CASES])
+def test_a_twin_passes_everything(tmp_path, twin):
+    project = Project(tmp_path)
+    declare(project, twin, [])
+    assert {row["verdict"] for row in project.rows().values()} <= {"pass", "skipped"}

@@ -1,0 +1,47 @@
+"""What takes an operator's manifests to judge: its metrics, its scope, an uninstallation and an upgrade."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+
+from lastrites.host import sandbox
+from tests.own import SPECIMEN, Project, said
+
+AFTER, BEFORE = "uninstalled_after_its_objects", "uninstalled_before_its_objects"
+UPGRADE = "deleted_after_an_upgrade"
+# The subject, the check, its verdict, and what it must say. `Correct` knows nothing of the old finalizer.
+CASES = [
+    ("FailsAndOnlyCounts", "deleted_cleanly", "error", "controller_runtime_reconcile_errors_total"),
+    ("ProtectsItsSecret", "deleted_cleanly", "pass", ""),
+    ("ProtectsItsSecret", "deleted_as_the_last_user", "pass", ""),
+    ("ProtectsItsSecret", "deleted_with_its_namespace", "skipped", "watches only queues"),
+    ("RegistersAWebhook", AFTER, "fail", "ValidatingWebhookConfiguration queue-guard stays"),
+    ("TiesItsWebhookToItsRole", AFTER, "pass", ""),
+    ("Correct", BEFORE, "pass", "leaves each Queue to hang on the finalizer batch.example.com/specimen"),
+    ("KnowsOnlyItsOwnInstallation", BEFORE, "fail", "is terminating"),
+    ("Correct", UPGRADE, "fail", "is terminating, with finalizers batch.example.com/old"),
+    ("RemovesTheOldFinalizer", UPGRADE, "pass", ""),
+    ("PinsItsSettings", AFTER, "fail", "ConfigMap queues/settings keeps the finalizer"),
+    ("OwnsAndWatches", AFTER, "pass", ""),
+]
+
+pytestmark = pytest.mark.skipif(bool(sandbox.obstacle()), reason=f"no sandbox: {sandbox.obstacle()}")
+
+
+@pytest.fixture(scope="module")
+def rows(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("project"))
+    (project.folder / "old.toml").write_text(f"flags = 'HasTheOldFinalizer'\nrun = {shlex.join(SPECIMEN)!r}")
+    usual = {"manifests": str(Path(__file__).parent / "own" / "install.yaml"), "upgrade_from": "old.toml"}
+    for name in dict.fromkeys(each[0] for each in CASES):
+        env = {"KUBECONFIG": "{kubeconfig}", "ONLY": "queues" * (name == "ProtectsItsSecret")}
+        checks = [each[1] for each in CASES if each[0] == name]
+        project.declare(name, checks, command=SPECIMEN, env=env, full_cluster=False, **usual)
+    return project.rows()
+
+
+@pytest.mark.parametrize(("specimen", "check", "verdict", "words"), CASES)
+def test_verdict(rows, specimen, check, verdict, words):
+    row = rows[specimen, check]
+    assert (row["verdict"], words in said(row)) == (verdict, True), said(row)

@@ -1,0 +1,76 @@
+"""No false pass and no false alarm: flaws that are easy to excuse, beside habits that are easy to accuse."""
+
+import pytest
+
+from tests.own import SAMPLE_TEXT, SPECIMEN, Project, said
+
+CLEANLY, DOWN, OUTAGE = (
+    "deleted_cleanly",
+    "deleted_while_the_controller_is_down",
+    "deleted_while_its_clean_up_fails",
+)
+RECREATED, FOREGROUND = "recreated_under_the_same_name", "leaves_no_dependents"
+PARENT = SAMPLE_TEXT.replace("nightly", "parent") + "status: {capacity: 3}"
+
+# The specimen, the check, its verdict, and what it must say.
+CASES = [
+    ("LogsOneError", CLEANLY, "pass", ""),
+    ("FailsEveryReconcile", CLEANLY, "error", "/templates/queue.conf"),
+    ("FailsEveryReconcile", DOWN, "error", "/templates/queue.conf"),
+    ("FailsWithLongPauses", CLEANLY, "error", "will retry in 10m"),
+    ("FailsAndOnlyWarns", CLEANLY, "error", "NoTemplate: none is there"),
+    ("FailsInSilence", CLEANLY, "error", "it keeps failing: FailsInSilence: patch priorityclasses"),
+    ("SaysReadyAndKeepsFailing", CLEANLY, "error", "/templates/queue.conf"),
+    ("FallsBackToPending", CLEANLY, "error", "phase=Pending"),
+    ("SharesAClass", CLEANLY, "pass", ""),
+    ("SharesOneAndLeaksOne", CLEANLY, "fail", "left behind: PriorityClass"),
+    ("LeaksUnderAnyName", CLEANLY, "fail", "left behind: ConfigMap qqqqqqqqq exists"),
+    ("SharesFromItsFirstCleanUp", CLEANLY, "pass", ""),
+    ("LeaksATombstone", CLEANLY, "fail", "left behind: ConfigMap"),
+    ("FreesWhatIsShared", DOWN, "pass", ""),
+    ("FreesWhatIsSharedOnTheEvent", CLEANLY, "pass", ""),
+    ("FreesWhatIsSharedOnTheEvent", DOWN, "fail", "left behind: ConfigMap settings"),
+    ("RemovesItsEntry", CLEANLY, "pass", ""),
+    ("NotesTheLastOne", CLEANLY, "pass", ""),
+    ("KeepsItsEntry", CLEANLY, "fail", "in ConfigMap registry, at data.sample-"),
+    ("KeepsAHashedEntry", CLEANLY, "fail", "in ConfigMap registry, at data"),
+    ("RetriesInItsClient", OUTAGE, "pass", ""),
+    ("IgnoresWhatItsClientGaveUp", OUTAGE, "fail", "left behind: PriorityClass"),
+    ("RetriesInTenMinutes", OUTAGE, "pass", "put off its next try, so it was restarted"),
+    (
+        "NeverSaysWhenItRetries",
+        OUTAGE,
+        "error",
+        "cannot tell whether NeverSaysWhenItRetries ever tries again",
+    ),
+    ("OwnsAndWatches", FOREGROUND, "pass", ""),
+    ("MakesItsDependentsAgain", FOREGROUND, "fail", "was made again"),
+    ("ReusesItsResult", RECREATED, "pass", ""),
+    ("ReusesAndTrustsAName", RECREATED, "fail", "lacks a ConfigMap"),
+    ("ReadsItsReferentsStatus", CLEANLY, "pass", ""),
+]
+
+
+@pytest.fixture(scope="module")
+def rows(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("project"))
+    (project.folder / "with-parent.yaml").write_text(f"{PARENT}\n---\n{SAMPLE_TEXT}")
+    for name in dict.fromkeys(each[0] for each in CASES):
+        more = {"keeps": "Secret"} if name.startswith("Reuses") else {}
+        more |= {"sample": "with-parent.yaml"} if name == "ReadsItsReferentsStatus" else {}
+        more |= {"retry_seconds": 2, "timeout_seconds": 5} if name == "FailsInSilence" else {}
+        project.declare(name, [each[1] for each in CASES if each[0] == name], command=SPECIMEN, **more)
+    return project.rows()
+
+
+@pytest.mark.parametrize(("specimen", "check", "verdict", "words"), CASES)
+def test_verdict(rows, specimen, check, verdict, words):
+    row = rows[specimen, check]
+    assert (row["verdict"], words in said(row)) == (verdict, True), said(row)
+
+
+def test_of_two_objects_that_look_alike_only_the_leak_is_named(rows):
+    row = rows["SharesOneAndLeaksOne", CLEANLY]
+    (leak,) = [each for each in row["found"] if each.startswith("left behind")]
+    (shared,) = [each for each in row["sample"]["dependents"] if each.endswith("(shared by all samples)")]
+    assert shared.split()[1] not in leak
