@@ -9,10 +9,68 @@ inputs:
     description: The controllers to test, one NAME=WHAT a line, as for --subject
     default: ""
   backend:
-    description: "`embedded`, `kind` or `existing`"
-    default: embedded
+    description: "`embedded` (the default), `kind` or `existing`"
+    default: ""
   kubernetes:
     description: The control plane's version, or a folder with a checkout or binaries of Kubernetes
+    default: ""
+  # For `check` and `explore`: the options of the same names.
+  config:
+    description: The operator's options as TOML. By default lastrites.toml, if it is there
+    default: ""
+  manifests:
+    description: Its install manifests, one path a line
+    default: ""
+  chart:
+    description: Its Helm chart
+    default: ""
+  chart-version:
+    description: The version of a chart in a repository
+    default: ""
+  values:
+    description: Files of values for the chart, one a line
+    default: ""
+  set:
+    description: Values for the chart, one K=V a line
+    default: ""
+  namespace:
+    description: Where the operator is installed
+    default: ""
+  run:
+    description: What runs instead of the image, one [DEPLOYMENT=]COMMAND a line
+    default: ""
+  image:
+    description: Images to swap, one OLD=NEW a line. NEW may be an archive that the job has built
+    default: ""
+  sample:
+    description: The files of its samples, one a line
+    default: ""
+  kind:
+    description: The kinds to judge, one a line
+    default: ""
+  changed-sample:
+    description: A second spec for the sample
+    default: ""
+  unready-sample:
+    description: A sample that can never become ready
+    default: ""
+  upgrade-from:
+    description: A TOML file that describes the release before
+    default: ""
+  keeps:
+    description: Kinds that outlive the sample on purpose, one a line
+    default: ""
+  open-port:
+    description: Ports on loopback that the operator may reach, one a line
+    default: ""
+  outside:
+    description: Hosts that lead to a port on loopback, one HOST=PORT a line
+    default: ""
+  fake:
+    description: Fakes to start and stop, one command a line
+    default: ""
+  inventory:
+    description: A command that prints a line for each thing that exists outside
     default: ""
   args:
     description: More arguments. Quotes group words, as in a shell, and nothing is expanded

@@ -1,5 +1,6 @@
 """action.yml and the workflows. actionlint checks their form; this runs the action's own logic."""
 
+import argparse
 import json
 import re
 import runpy
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from lastrites.cli import operator
 from lastrites.host import cache
 from tests.command import execute, pytest_in
 
@@ -45,6 +47,16 @@ def test_check_takes_the_options_that_the_action_adds(tmp_path):
         tmp_path, "run", command="check", args="--manifests 'no such folder' --sample x --run true"
     )
     assert (ran.code, "no such folder" in ran.output) == (4, True)
+
+
+def test_each_input_for_an_operator_is_an_option():
+    steps = runpy.run_path(str(ROOT / ".github" / "action" / "steps.py"))
+    inputs = dict.fromkeys(ACTION["inputs"], "a=1\nb=2") | {"command": "check", "args": ""}
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    operator.add_options(parser)
+    options, rest = parser.parse_known_args(steps["arguments"](inputs)[2:])
+    assert options.set == options.image == ["a=1", "b=2"]
+    assert {each.partition("=")[0] for each in rest} == {"--backend", "--kubernetes", "--subject"}
 
 
 def test_another_version_gets_another_cache(tmp_path):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = ("run", "check", "matrix", "explore", "pytest")
+_NO_OPTIONS = ("command", "args", "working-directory", "artifact")  # each other input is one, a value a line
 
 # These decide what is downloaded and built.
 _PINS = ("matrix.toml", "subjects/**/*.py", "fakes/**/*.go", "lastrites/environment/embedded/programs.py")
@@ -54,7 +55,8 @@ def arguments(inputs: dict[str, str]) -> list[str]:
         sys.exit(f"lastrites: the input `args` cannot be split into words: {error}")
     options = [
         f"--{name}={line.strip()}"
-        for name in ("backend", "kubernetes", "subject")
+        for name in inputs
+        if name not in _NO_OPTIONS
         for line in inputs[name].splitlines()
         if line.strip()
     ]

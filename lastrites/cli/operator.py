@@ -14,7 +14,9 @@ from lastrites import DeletionContract
 from lastrites.contract.declare import RESERVED, describe, read_file, release_before
 from lastrites.contract.project import Project
 from lastrites.deploy import sources
-from lastrites.deploy.declaration import Declaration, manifests_path, workloads_in
+from lastrites.deploy.chart import Chart
+from lastrites.deploy.declaration import Declaration, manifests_path
+from lastrites.deploy.declared_programs import workloads_in
 from lastrites.deploy.description.defaults import usual_name, usual_values
 from lastrites.deploy.description.file import CONFIG_FILE, ConfigFile
 from lastrites.deploy.description.schema import SETTINGS, STANDARD_INPUT, Description
@@ -163,7 +165,8 @@ def _name(description: Description, manifests: list[Manifest]) -> str:
     workloads = list(workloads_in(manifests))
     running = [each for each in workloads if each in description.command] or workloads
     shortest = sorted(running, key=len)[:1]  # as cert-manager is, beside cert-manager-webhook
-    return usual_name([*shortest, description.folder.name], RESERVED)
+    chart = [Chart(description, description.folder).name()] if description.chart else []
+    return usual_name([*chart, *shortest, description.folder.name], RESERVED)
 
 
 def _tell_choices(declaration: Declaration, usual: dict[str, Any], config: ConfigFile | None) -> None:

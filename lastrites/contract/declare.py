@@ -49,10 +49,14 @@ def read_file(path: Path) -> ConfigFile:
 
 def describe(said: Mapping[str, Any], here: Path, config: ConfigFile | None) -> Description:
     """What was said here counts above the file."""
-    if not config:
-        return Description(folder=here).overlaid(said, here)
-    beside = config.path.parent
-    return Description(folder=beside).overlaid(config.said, beside).overlaid(said, here)
+    description = Description(folder=here)
+    if config:
+        description = Description(folder=config.path.parent).overlaid(config.said, config.path.parent)
+    description = description.overlaid(said, here)
+    for name in ("values", "set", "chart_version"):
+        if getattr(description, name) and not description.chart:
+            raise BadInput(f"--{SETTINGS[name].key} is for a chart: give one with --chart")
+    return description
 
 
 def release_before(description: Description) -> Description | None:
@@ -78,6 +82,11 @@ def fixture_for(declaration: Declaration, module: dict[str, Any]) -> Any:
         """A controller declared with lastrites.declare_subject, started afresh for this scenario."""
         if sample_file:
             cluster.run.build = declaration.with_sample(cluster.run.build, sample_file)
+        if not declaration.in_a_pytest_project and (others := declaration.kinds_left_out(cluster.run.build)):
+            options = " ".join(f"--kind {each}" for each in (*others, cluster.run.build.samples[-1]["kind"]))
+            cluster.run.remarks.untested.append(
+                f"the deletion of {', '.join(others)}. To judge each kind in the file, give {options}"
+            )
         return Operator(cluster)
 
     return register(declaration.subject(), name.replace("-", "_"), start, module)

@@ -1,25 +1,23 @@
 """A description made into a Subject and its Build, with every check that needs no cluster."""
 
-import os
-import shlex
-import shutil
-import sys
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from lastrites.deploy import sources
-from lastrites.deploy.description.forms import Command, Words
+from lastrites.deploy.chart import Capabilities, Chart, Rendering
+from lastrites.deploy.declared_programs import Programs, split
 from lastrites.deploy.description.schema import STANDARD_INPUT, Description
 from lastrites.deploy.go_module import GoModule
 from lastrites.deploy.pod.preparation import prepare
-from lastrites.deploy.pod.spec import CONTROLLER_KINDS
 from lastrites.deploy.samples import SampleFile, read_samples
 from lastrites.errors import BadInput
+from lastrites.kube.api import Api
 from lastrites.kube.kinds import CRD, Json, dig
 from lastrites.kube.manifests import Manifest
-from lastrites.subject import Build, Choice, Outside, Program, Sandbox, Subject
+from lastrites.subject import Build, Choice, Outside, Subject
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,7 @@ class Declaration:
     # Manifests that the command has read for all its workers. A pipe cannot be read again.
     already_read: Mapping[Path, Sequence[Manifest]] = field(default_factory=dict)
     in_a_pytest_project: bool = False
+    inherited_swaps: Collection[str] = ()
 
     def subject(self) -> Subject:
         said, module = self.description, self._module
@@ -57,18 +56,31 @@ class Declaration:
         """`name` is that of one of its own samples, or any file."""
         said = self.description
         file = self.samples.get(str(name)) or SampleFile.read(said.folder / name)
-        crds = [] if said.is_installed_as_it_ships else _crds_in(build.manifests)
-        sample = file.sample([dig(each, "spec", "names", "kind") for each in crds])
+        sample = self._sample_in(file, build)
         before = build.previous
         if before and self.previous and self.previous.sample == said.sample:
             before = replace(before, samples=sample)
         return replace(
             build,
             samples=sample,
-            changed_sample=self._variant("changed", said.changed_sample, sample[-1]),
-            unready_sample=self._variant("unready", said.unready_sample, sample[-1]),
+            changed_sample=self._variant("changed", said.changed_sample, sample[-1], build),
+            unready_sample=self._variant("unready", said.unready_sample, sample[-1], build),
             previous=before,
         )
+
+    def kinds_left_out(self, build: Build) -> list[str]:
+        """The operator's own kinds that its sample files have, but never as the sample."""
+        own = set() if self.description.kind else _own_kinds(build) - self._judged_kinds(build)
+        return list(
+            dict.fromkeys(kind for file in self.samples.values() for kind in file.kinds if kind in own)
+        )
+
+    def _judged_kinds(self, build: Build) -> set[str]:
+        return {self._sample_in(each, build)[-1]["kind"] for each in self.samples.values()}
+
+    def _sample_in(self, file: SampleFile, build: Build) -> list[Manifest]:
+        is_last = self.description.is_installed_as_it_ships and not file.ends_with_a_supporting_object
+        return file.sample(() if is_last else _own_kinds(build))
 
     @property
     def _module(self) -> GoModule | None:
@@ -89,25 +101,52 @@ class Declaration:
                 "Give a source folder, an executable or `installed`"
             )
         folder = choice.path if choice.source == "folder" and choice.path else said.folder
-        manifests = module.read(said.name, choice, self._read) if module else self._read(folder)
-        manifests += [crd for each in self.samples.values() for crd in each.crds]
-        manifests = sources.in_namespace(manifests, said.namespace)
-        build = Build(manifests=manifests, outside=Outside(said.inventory, said.fake, said.folder))
-        build, *_ = [self.with_sample(build, name) for name in self.samples]  # so that all are checked now
-        if choice.source == "installed":
-            return replace(
-                build, manifests=(), expects=[it["metadata"]["name"] for it in _crds_in(manifests)]
-            )
-        programs = self._programs(manifests, choice, folder)
-        prepare(programs, manifests)
-        return replace(
-            build, programs=programs, flags=self._words(said.flags), previous=self._release_before()
+        written = module.read(said.name, choice, self._read) if module else self._read(folder)
+        written += [crd for each in self.samples.values() for crd in each.crds]
+        chart = Chart(said, module.source(choice) if module else folder) if said.chart else None
+        preview = chart.preview() if chart else Rendering()
+        written = sources.in_namespace(written, said.namespace, preview.manifests)
+        build = Build(
+            manifests=[*preview.manifests, *written],
+            hooks=preview.hooks,
+            flags=split(said.flags, said.folder),
+            outside=Outside(said.inventory, said.fake, said.folder),
         )
+        build, *_ = [self.with_sample(build, name) for name in self.samples]  # so that all are checked now
+        crds = _crds_in(build)
+        if choice.source == "installed":
+            expects = [each["metadata"]["name"] for each in crds]
+            return replace(build, manifests=(), hooks=(), flags=(), expects=expects)
+        said = replace(said, image=self._swaps_for(build))
+        programs = Programs.built(said, choice, folder, in_a_pytest_project=self.in_a_pytest_project)
+
+        def with_chart(rendering: Rendering) -> Build:
+            manifests = [*rendering.manifests, *written]
+            running = programs.among(manifests)
+            prepare(running, manifests, rendering.hooks)
+            return replace(build, programs=running, manifests=manifests, hooks=rendering.hooks)
+
+        def for_cluster(api: Api, is_upgrade: bool = False) -> Build:
+            assert chart
+            cluster = Capabilities.of(api, apart_from={dig(each, "spec", "group") for each in crds})
+            return with_chart(chart.render(cluster, is_upgrade=is_upgrade))
+
+        return replace(
+            with_chart(preview), for_cluster=for_cluster if chart else None, previous=self._release_before()
+        )
+
+    def _swaps_for(self, build: Build) -> dict[str, str]:
+        """Of those that it has from the next release, only the ones whose image it has too."""
+        swaps = self.description.image
+        text = json.dumps([build.manifests, build.hooks]) if self.inherited_swaps else ""
+        return {old: new for old, new in swaps.items() if old not in self.inherited_swaps or old in text}
 
     def _release_before(self) -> Build | None:
         if not self.previous:
             return None
-        before = replace(self, description=self.previous, previous=None)
+        before = replace(
+            self, description=self.previous, previous=None, inherited_swaps=self.description.image
+        )
         try:
             return before._obtain(before._usual_choice)
         except BadInput as error:
@@ -119,13 +158,13 @@ class Declaration:
             found += self.already_read[path] if path in self.already_read else sources.read_install(path)
         return found + [each for name in self.description.crds for each in sources.read_crds(folder / name)]
 
-    def _variant(self, which: str, name: str, sample: Json) -> list[Manifest]:
+    def _variant(self, which: str, name: str, sample: Json, build: Build) -> list[Manifest]:
         """Nothing if it is meant for another of the samples."""
         if not name:
             return []
         file = SampleFile.read(self.description.folder / name, sample["kind"])
         if not file.has(file.kind):
-            if any(file.has(each.sample()[-1]["kind"]) for each in self.samples.values()):
+            if any(map(file.has, self._judged_kinds(build))):
                 return []
             raise BadInput(f"--{which}-sample {name} holds no {file.kind}, which is the sample's kind")
         objects = file.sample()
@@ -133,96 +172,14 @@ class Declaration:
             raise BadInput(f"the {file.kind} in {name} is the same as the sample, apart from its metadata")
         return objects
 
-    def _programs(self, manifests: Sequence[Json], choice: Choice, folder: Path) -> list[Program]:
-        said, workloads, confinement = self.description, self._workloads(manifests), self._sandbox()
-        return [
-            Program(
-                said.name if len(workloads) == 1 else wanted,
-                self._command(said.command.get(wanted), choice, folder),
-                said.env,
-                folder,
-                ready=said.ready,
-                deployment=workload,
-                sandbox=confinement,
-            )
-            for wanted, workload in workloads.items()
-        ]
-
-    def _sandbox(self) -> Sandbox:
-        said = self.description
-        for each in said.mount:
-            if not (said.folder / each).exists():
-                raise BadInput(f"--mount {each}: there is no such file or folder")
-        return Sandbox(
-            enabled=not said.no_sandbox,
-            variables=said.pass_env,
-            paths=[Path(os.path.normpath(said.folder / each)) for each in said.mount],
-            open_ports=said.open_network or said.open_ports,
-            outside=said.outside,
-            images={
-                old: str(said.folder / new) if (said.folder / new).exists() else new
-                for old, new in said.image.items()
-            },
-        )
-
-    def _workloads(self, manifests: Sequence[Json]) -> Mapping[str, Json | None]:
-        """The one that each command stands for. With no command, all run."""
-        said = self.description
-        if not said.is_installed_as_it_ships:
-            if not said.command:
-                raise BadInput("with no manifests there is no image to run: give the command with --run")
-            return dict.fromkeys(said.command)
-        named = workloads_in(manifests)
-        if not named:
-            raise BadInput(
-                f"there is no Deployment in {', '.join(filter(None, (said.chart, *said.manifests)))}. "
-                "Give the manifests that install the operator, such as config/default"
-            )
-        choices = f"Give a command for each one to run, as --run DEPLOYMENT=COMMAND: {', '.join(named)}"
-        if "" in said.command and len(named) > 1:
-            raise BadInput(f"the manifests have {len(named)} Deployments. {choices}")
-        if unknown := said.command.keys() - {"", *named}:
-            raise BadInput(f"the manifests have no Deployment {min(unknown)}. {choices}")
-        chosen = {wanted: named[wanted or next(iter(named))] for wanted in said.command} or named
-        for workload in chosen.values():
-            if not dig(workload, "spec", "template", "spec", "containers"):
-                raise BadInput(f"the {workload['kind']} {workload['metadata']['name']} has no container")
-        return chosen
-
-    def _command(self, command: Command | None, choice: Choice, folder: Path) -> tuple[str, ...]:
-        name = self.description.name
-        if choice.source == "executable":
-            return (str(choice.path),)
-        if command is None:
-            return ()
-        if isinstance(command, GoModule):
-            return (str(command.program(name, choice)),)
-        program, *arguments = self._words(command) or [""]
-        if not program:
-            raise BadInput(f"the command of {name} is empty")
-        # pytest may run from the project's virtual environment, although that was never activated.
-        paths = [(os.environ | self.description.env).get("PATH", ""), str(Path(sys.executable).parent)]
-        path = os.pathsep.join(reversed(paths) if self.in_a_pytest_project else paths)
-        file = folder / os.path.expanduser(program)  # noqa: PTH111
-        found = shutil.which(file) if os.sep in program else shutil.which(program, path=path)
-        if not found:
-            where = f"an executable in {folder}" if os.sep in program else "on the PATH"
-            raise BadInput(f"cannot start {name}: {program} is not {where}")
-        return (str(Path(found).absolute()), *arguments)
-
-    def _words(self, words: Words) -> tuple[str, ...]:
-        if isinstance(words, Path):
-            return (str(self.description.folder / words),)
-        return tuple(shlex.split(words) if isinstance(words, str) else map(str, words))
-
 
 def manifests_path(folder: Path, name: str) -> Path:
     return Path(name) if name == STANDARD_INPUT else folder / name
 
 
-def workloads_in(manifests: Sequence[Json]) -> dict[str, Json]:
-    return {each["metadata"].get("name", ""): each for each in manifests if each["kind"] in CONTROLLER_KINDS}
+def _crds_in(build: Build) -> list[Json]:
+    return [each for each in (*build.manifests, *build.hooks) if each["kind"] == CRD.name]
 
 
-def _crds_in(manifests: Sequence[Json]) -> list[Json]:
-    return [each for each in manifests if each["kind"] == CRD.name]
+def _own_kinds(build: Build) -> set[str]:
+    return {dig(each, "spec", "names", "kind") for each in _crds_in(build)}

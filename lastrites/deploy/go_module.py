@@ -35,6 +35,14 @@ class GoModule:
         folder = cache.cached(f"go/{name}-manifests-{version}", f"fetching {name} {version}", store)
         return json.loads((folder / "manifests.json").read_text())
 
+    def source(self, choice: Choice) -> Path:
+        is_folder = choice.source == "folder"
+        return (
+            choice.path
+            if is_folder and choice.path
+            else go.download(self.path, choice.version or self.release)
+        )
+
     def main_in(self, source: Path) -> Path:
         return Path(self.package if isinstance(self.package, str) else self.package(source))
 

@@ -11,7 +11,7 @@ from lastrites.errors import BadInput
 from lastrites.kube.kinds import CRD, NAMESPACE
 from lastrites.kube.manifests import Manifest, read_manifests
 
-# A kustomization's file that has only such objects is there for the sake of its other files.
+# Beside an object of another kind, these are there for its sake.
 _SUPPORTING = {NAMESPACE.name, CRD.name, "Secret", "ConfigMap", "ServiceAccount", "Role", "RoleBinding"}
 
 
@@ -32,6 +32,10 @@ class SampleFile:
     @property
     def kinds(self) -> list[str]:
         return list(dict.fromkeys(each["kind"] for each in self._created))
+
+    @property
+    def ends_with_a_supporting_object(self) -> bool:
+        return any(each["kind"] in _SUPPORTING for each in self._created[-1:])
 
     def has(self, kind: str) -> bool:
         return kind.lower() in map(str.lower, self.kinds)

@@ -142,7 +142,7 @@ def _result(
         result = result.replace(
             sample=sample or None,
             warnings=[redact(it) for it in (*run.remarks.warnings, *run.history.logs.cuts)],
-            untested=[redact(it) for it in dict.fromkeys(run.remarks.untested) if outcome == "right"],
+            untested=[redact(it) for it in dict.fromkeys(run.remarks.untested) if outcome != "broken"],
         )
     if error and run and call.when == "call" and outcome != "inapplicable":
         result = result.replace(done=list(map(redact, _steps_done(run))), step=redact(run.steps.title))

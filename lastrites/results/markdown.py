@@ -72,7 +72,8 @@ def _findings(rows: Sequence[Result]) -> Iterator[str]:
 
 def _untested(rows: Sequence[Result]) -> list[str]:
     lines = [
-        f"- {', '.join(map(_code, its))}: {_code(shortened(why))}" for why, its in untested(rows).items()
+        f"- {', '.join(map(_code, its)) or 'by any check'}: {_code(shortened(why))}"
+        for why, its in untested(rows).items()
     ]
     return ["### Not tested", "", *lines, ""] if lines else []
 

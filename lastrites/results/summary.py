@@ -55,7 +55,10 @@ def summary(
     if gaps := untested(rows):
         yield "Not tested", "bold"
         for why, scenarios in gaps.items():
-            yield from ((f"  {', '.join(scenarios)}", "light"), (_INDENT + shortened(why), None))
+            yield from (
+                (f"  {', '.join(scenarios) or 'by any check'}", "light"),
+                (_INDENT + shortened(why), None),
+            )
     brief = not in_full and any(row.is_known for row in rows)
     yield totals(rows) + (". Add -v for the whole evidence." if brief else ""), "bold"
 
@@ -65,12 +68,13 @@ def verdict_line(row: Result) -> str:
 
 
 def untested(rows: Sequence[Result]) -> dict[str, list[str]]:
-    """The scenarios that were skipped or had nothing to bite on, by the reason."""
+    """The scenarios that were skipped or had nothing to bite on, by the reason. None stands for all."""
     gaps: dict[str, dict[str, None]] = defaultdict(dict)
     for row in rows:
         for why in [row.message] if row.verdict == "skipped" else row.untested:
             gaps[" ".join(why.split())][row.scenario] = None
-    return {why: list(scenarios) for why, scenarios in gaps.items()}
+    judged = {row.scenario for row in rows if row.verdict not in ("skipped", "error")}
+    return {why: [] if len(its) > 2 and its.keys() == judged else list(its) for why, its in gaps.items()}
 
 
 def totals(rows: Sequence[Result], noun: str = "scenario") -> str:

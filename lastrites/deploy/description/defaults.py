@@ -29,7 +29,7 @@ def usual_values(description: Description) -> dict[str, Any]:
 def usual_name(candidates: Iterable[str], reserved: Iterable[str]) -> str:
     """The first that can name a subject, without kubebuilder's suffix."""
     names = (re.sub(r"[^a-z0-9]+", "-", each.lower()).strip("-") for each in candidates)
-    names = (re.sub(r"(^|-)(controller-)?manager$", "", each) for each in names)
+    names = (re.sub(r"(^|-)controller-manager$|^manager$", "", each) for each in names)
     taken = {each.replace("_", "-") for each in reserved}
     return next((each for each in names if re.match("[a-z]", each) and each not in taken), "operator")
 

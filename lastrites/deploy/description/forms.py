@@ -36,6 +36,10 @@ def text(value: object) -> str:
     return str(value)
 
 
+def version(value: object) -> str:
+    return text(str(value) if type(value) is int or isinstance(value, float) else value)
+
+
 def texts(value: object) -> tuple[str, ...]:
     return tuple(map(text, _listed(value)))
 
@@ -92,14 +96,16 @@ def text_or_function(value: Any) -> Any:
 
 
 def commands(value: object) -> dict[str, Command]:
-    """By workload, from a table or from `[WORKLOAD=]COMMAND`s. The only workload needs no name."""
+    """From a table, or from `[WORKLOAD[/CONTAINER]=]COMMAND`s. The only workload needs no name."""
     if isinstance(value, Mapping):
         return {name: each if isinstance(each, GoModule) else words(each) for name, each in value.items()}
     found: dict[str, Command] = {}
     for each in (given := texts(value)):
-        named = re.fullmatch(r"([a-z0-9][a-z0-9.-]*)=(.*)", each, re.DOTALL)
+        named = re.fullmatch(r"([a-z0-9][a-z0-9.-]*(?:/[a-z0-9-]+)?)=(.*)", each, re.DOTALL)
         workload, command = named.groups() if named else ("", each)
-        if workload in found or (len(given) > 1 and not workload):
+        if workload.partition("/")[0] in (it.partition("/")[0] for it in found) or (
+            len(given) > 1 and not workload
+        ):
             raise ValueError(
                 "takes a whole command in each string. Of several, each must name a Deployment of its own: "
                 "DEPLOYMENT=COMMAND"

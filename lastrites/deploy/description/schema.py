@@ -61,6 +61,9 @@ class Description:
         "PATH", "a file, a folder, a kustomization, or - for standard input (default: config/default)"
     )
     chart: str = _one("", forms.text, "REF", "a Helm chart, as `helm install` takes it", path="if it exists")
+    chart_version: str = _one(
+        "", forms.version, "VERSION", "of a chart in a repository (default: its newest)"
+    )
     values: Sequence[str] = _many(
         tuple, forms.texts, "FILE", "values for the chart", adds=True, path="if it exists"
     )

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from lastrites.history.entries import ROUTINE_REFUSALS, Key
+from lastrites.facts.refusals import ROUTINE
+from lastrites.history.entries import Key
 from lastrites.kube.kinds import Json
 from lastrites.names import SCENARIO
 from lastrites.results.summary import shortened
@@ -131,7 +132,7 @@ class Story:
         beat.text = f"{what} {'refused' if refused else 'answered'} ({entry['code']})"
         beat.text += f", injected fault: {_FAULTS.get(fault, fault)}" if fault else ""
         beat.text += f": {entry['message']}" if entry["message"] and fault != "fail" else ""
-        beat.tone = "trouble" if fault or (refused and entry["code"] not in ROUTINE_REFUSALS) else "minor"
+        beat.tone = "trouble" if fault or (refused and entry["code"] not in ROUTINE) else "minor"
 
     def _call(self, beat: Beat, entry: Json) -> None:
         if entry["phase"] != "arrived" or entry["index"] in self._record.witnesses:
