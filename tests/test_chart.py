@@ -74,7 +74,10 @@ def test_a_chart_gets_its_values_and_namespace_and_its_hooks_are_kept_apart(fold
     assert settings.origin == "lights/templates/settings.yaml"
     assert [each["metadata"]["name"] for each in build.hooks] == ["pre-delete"]
     assert not {"pre-delete", "test"} & {each["metadata"]["name"] for each in build.manifests}
-    assert named(build.manifests, "lamps.shipped.example")["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep"
+    assert (
+        named(build.manifests, "lamps.shipped.example")["metadata"]["annotations"]["helm.sh/resource-policy"]
+        == "keep"
+    )
 
 
 def test_the_release_before_can_be_a_packaged_chart(folder):
@@ -82,7 +85,10 @@ def test_the_release_before_can_be_a_packaged_chart(folder):
     (folder / "chart" / "values.yaml").write_text("size: 9\nshape: round\n")
     (folder / "old" / "it.toml").write_text('chart = "lights-1.0.0.tgz"')
     build = build_of(*USUAL, "--upgrade-from=old/it.toml")
-    assert [named(it.manifests, "lights-settings")["data"]["size"] for it in (build, build.previous)] == ["9", "1"]
+    assert [named(it.manifests, "lights-settings")["data"]["size"] for it in (build, build.previous)] == [
+        "9",
+        "1",
+    ]
 
 
 def test_only_the_real_cluster_can_be_too_old_for_it(folder):
@@ -97,7 +103,10 @@ def test_only_the_real_cluster_can_be_too_old_for_it(folder):
 @pytest.mark.parametrize(
     ("args", "complaint"),
     [
-        (["--set=size=null,password=hunter2"], "settings.yaml:8:11): a size is needed\nGive what it lacks with"),
+        (
+            ["--set=size=null,password=hunter2"],
+            "settings.yaml:8:11): a size is needed\nGive what it lacks with",
+        ),
         (["--set=shape=a: b"], "lights/templates/settings.yaml"),
         (["--values=none.yaml"], "--values none.yaml: there is no such file"),
         (["--chart=./none"], "--chart ./none: there is no such file or folder"),
@@ -119,7 +128,9 @@ def test_values_need_a_chart(folder):
 def test_it_is_rendered_for_the_cluster_and_a_hook_hides_no_missing_permission(folder):
     """Only the real cluster has a Lease's kind, and the operator cannot start without its Lease."""
     lease = next(line for line in REST.splitlines() if "[leases]" in line)
-    guarded = f'{{{{ if .Capabilities.APIVersions.Has "coordination.k8s.io/v1/Lease" }}}}\n{lease}\n{{{{ end }}}}'
+    guarded = (
+        f'{{{{ if .Capabilities.APIVersions.Has "coordination.k8s.io/v1/Lease" }}}}\n{lease}\n{{{{ end }}}}'
+    )
     operator = REST.replace(lease, guarded).replace("[create, delete]", "[create]")
     (folder / "chart" / "templates" / "operator.yaml").write_text(operator)
     ran = lastrites(folder, "check", *USUAL, "--run", MANAGER, "--timeout-seconds=5", "-k", "deleted_cleanly")

@@ -15,14 +15,14 @@ from lastrites import declare_subject
 from lastrites.cli import operator
 from lastrites.contract.declare import RESERVED
 from lastrites.deploy import registry
-from lastrites.deploy.pod.spec import Pod
-from lastrites.kube.kinds import CRD
 from lastrites.deploy.description.defaults import usual_name
 from lastrites.deploy.description.reconciled import read_reconciled
+from lastrites.deploy.pod.spec import Pod
 from lastrites.errors import BadInput
 from lastrites.history.entries import Key, Revision
 from lastrites.history.history import History
 from lastrites.history.tracked import Tracked
+from lastrites.kube.kinds import CRD
 from lastrites.kube.manifests import read_manifests
 from lastrites.subject import Outside, Sandbox
 from tests.command import executable, lastrites
@@ -30,7 +30,12 @@ from tests.shipped import SHIPPED, USUAL
 
 OPTIONS = [
     *(*USUAL, "--run=sh -c true", "--flags=-v 4", "--env=A=1", "--keeps=Secret", "--retry-seconds=7"),
-    *("--open-port=8099", "--outside=api.example=8098", "--inventory=ls", "--fake=sleep 9", ),
+    *(
+        "--open-port=8099",
+        "--outside=api.example=8098",
+        "--inventory=ls",
+        "--fake=sleep 9",
+    ),
     *("--pass-env=TERM", "--mount=sample.yaml", "--changed-sample=changed.yaml", "--upgrade-from=old.toml"),
 ]
 CONFIG = """
@@ -235,7 +240,9 @@ def test_reconciled_needs_no_python(test, holds):
 
 def test_a_command_can_name_its_container(folder):
     sidecar = "      containers:\n        - {name: aide, image: never-pulled.invalid/aide}\n"
-    (folder / "install.yaml").write_text((folder / "install.yaml").read_text().replace("      containers:\n", sidecar))
+    (folder / "install.yaml").write_text(
+        (folder / "install.yaml").read_text().replace("      containers:\n", sidecar)
+    )
     (program,) = built(given(*USUAL, "--run=lamp/aide=sh").declaration.subject()).programs
     assert Pod(program.deployment).container["name"] == "aide"
     with pytest.raises(BadInput, match="has no container third\\. It has: aide, manager"):
@@ -244,9 +251,16 @@ def test_a_command_can_name_its_container(folder):
 
 def test_kinds_that_are_not_judged_are_named_and_a_last_secret_is_no_sample(folder):
     shade = "{apiVersion: shipped.example/v1, kind: Shade, metadata: {name: a}}"
-    crd = {"apiVersion": "v1", "kind": CRD.name, "metadata": {"name": "shades"}, "spec": {"names": {"kind": "Shade"}}}
+    crd = {
+        "apiVersion": "v1",
+        "kind": CRD.name,
+        "metadata": {"name": "shades"},
+        "spec": {"names": {"kind": "Shade"}},
+    }
     secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}}"
-    (folder / "sample.yaml").write_text("\n---\n".join([str(crd), shade, (folder / "sample.yaml").read_text(), secret]))
+    (folder / "sample.yaml").write_text(
+        "\n---\n".join([str(crd), shade, (folder / "sample.yaml").read_text(), secret])
+    )
     declaration = given(*USUAL, "--run=sh").declaration
     build = built(declaration.subject())
     assert (build.samples[-1]["kind"], declaration.kinds_left_out(build)) == ("Lamp", ["Shade"])

@@ -12,6 +12,7 @@ from lastrites.history.history import History
 from lastrites.history.redaction import Redactor
 from lastrites.host.files import write_atomically
 from lastrites.kube.kinds import Json
+from lastrites.names import OUTSIDE
 from lastrites.results.evidence import TIMELINE_FILE, file_name
 
 
@@ -46,10 +47,15 @@ def _save_log(path: Path, history: History, actor: str, redactor: Redactor) -> N
 def _redacted(entry: Entry, redactor: Redactor) -> Json:
     def plain(name: str, value: Any) -> Any:
         if isinstance(value, Key):
-            return value.as_json()
+            # A thing outside is named by a line of the user's inventory.
+            return (
+                value._replace(name=redactor.text(value.name)).as_json()
+                if value.cluster == OUTSIDE
+                else value.as_json()
+            )
         if isinstance(entry, Revision) and name == "object":
             return redactor.object(value)
-        return redactor.text(value) if name in ("text", "message", "detail", "title") else value
+        return redactor.text(value) if name in ("text", "message", "detail", "title", "method") else value
 
     stored_as = dict.fromkeys(("cluster", "server"), STORED_CLUSTER)
     fields = {stored_as.get(name, name): plain(name, value) for name, value in vars(entry).items()}
