@@ -121,6 +121,8 @@ class InstalledManifests:
                 continue
             if not self._is_served(each):
                 self.left_out.append(f"left out the {kind} {name}: the cluster has no such kind")
+            elif objection := self._plane.objection_to(each):
+                self.left_out.append(f"left out the {kind} {name}: {objection}")
             elif kind in _NOT_RUN:
                 self.left_out.append(f"left out the {kind} {name}: it is no controller")
             elif kind in CONTROLLER_KINDS:

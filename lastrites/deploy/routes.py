@@ -11,6 +11,7 @@ from lastrites.deploy.program import LocalProgram
 from lastrites.deploy.services import Services, clients_in, endpoints
 from lastrites.environment.control_plane import Capability, ControlPlane
 from lastrites.environment.embedded.control_plane import EmbeddedControlPlane
+from lastrites.environment.existing.registrations import CONFINEMENT
 from lastrites.errors import BadInput
 from lastrites.kube.kinds import Json, name_and_namespace
 from lastrites.names import OWNER_LABEL
@@ -108,5 +109,5 @@ class Routes:
             selector.setdefault("matchExpressions", []).append({"key": OWNER_LABEL, "operator": "Exists"})
             has_label = f"o != null && has(o.metadata.labels) && '{OWNER_LABEL}' in o.metadata.labels"
             labelled = f"[object, oldObject].exists(o, {has_label})"
-            ours = {"name": "lastrites-only", "expression": f"has(request.namespace) || {labelled}"}
+            ours = {"name": CONFINEMENT, "expression": f"has(request.namespace) || {labelled}"}
             webhook["matchConditions"] = [*(webhook.get("matchConditions") or []), ours]

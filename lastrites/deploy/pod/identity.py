@@ -6,7 +6,7 @@ from lastrites.history.entries import Write
 from lastrites.kube.api import tolerating
 from lastrites.kube.kinds import SERVICE_ACCOUNT, dig
 from lastrites.kube.leases import LEASE
-from lastrites.proxy.server import Caller, service_account_user
+from lastrites.proxy.callers import Caller, service_account_user
 from lastrites.scenario.run import ScenarioRun
 
 _TOKEN_SECONDS = 24 * 3600

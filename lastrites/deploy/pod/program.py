@@ -22,7 +22,7 @@ from lastrites.host.process import Process
 from lastrites.host.sandbox import machine
 from lastrites.host.sandbox.container import Container
 from lastrites.kube.kinds import SECRET, Json, dig
-from lastrites.proxy.server import service_account_user
+from lastrites.proxy.callers import service_account_user
 from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import Build, Program
 
