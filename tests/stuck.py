@@ -6,6 +6,7 @@ import shlex
 import subprocess
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from itertools import count
 
 from lastrites import timeouts
 from lastrites.cli import main
@@ -13,17 +14,42 @@ from lastrites.environment.embedded.programs import Programs
 from lastrites.host import conda
 from lastrites.host.process import Process
 from lastrites.kube.api import Api, Refused, tolerating
-from lastrites.kube.kinds import CRD, NAMESPACE, SERVICE_ACCOUNT, dig
+from lastrites.kube.kinds import CRD, DEPLOYMENT, EVENT, NAMESPACE, SERVICE_ACCOUNT, Kind, dig
 
 HELD = {"finalizers": ["example.com/keep"]}
+NUMBERS = count()
 
 
 def crd(kind, *short_names, **schema):
     schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True, **schema}
     names = {"kind": kind.name, "plural": kind.plural, "shortNames": short_names}
     version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
-    spec = {"group": kind.group, "scope": "Namespaced", "names": names, "versions": [version]}
+    scope = "Namespaced" if kind.namespaced else "Cluster"
+    spec = {"group": kind.group, "scope": scope, "names": names, "versions": [version]}
     return CRD.manifest(f"{kind.plural}.{kind.group}", spec=spec)
+
+
+def cluster_scoped(api_version, name, plural=None):
+    return Kind(api_version, name, plural or f"{name.lower()}s", namespaced=False)
+
+
+def deployment(name, metadata=None, replicas=1, image="main", **pod):
+    labels = {"app": name}
+    template = {
+        "metadata": {"labels": labels},
+        "spec": {"containers": [{"name": "main", "image": image}], **pod},
+    }
+    spec = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
+    return DEPLOYMENT.manifest(name, metadata, spec=spec)
+
+
+def warn(user, about, message, reason="ReconcileFailed", **more):
+    involved = owned_by(about)["ownerReferences"][0] | {"namespace": about["metadata"].get("namespace", "")}
+    fields = {"involvedObject": involved, "type": "Warning", "reason": reason, "message": message}
+    user.create(
+        EVENT.manifest(f"event-{next(NUMBERS)}", **fields | more),
+        namespace=involved["namespace"] or "default",
+    )
 
 
 def wait(done):

@@ -8,7 +8,6 @@ import json
 import threading
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
-from itertools import count
 
 import pytest
 from aiohttp import web
@@ -16,16 +15,22 @@ from aiohttp import web
 from lastrites.environment.environment import Environment
 from lastrites.host.server import Server
 from lastrites.kube.api import Api, tolerating
-from lastrites.kube.kinds import CONFIG_MAP, CRD, EVENT, NODE, POD, SERVICE, Kind, dig
+from lastrites.kube.kinds import CONFIG_MAP, CRD, NODE, POD, SERVICE, Kind, dig
 from lastrites.kube.leases import LEASE, micro_time
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES
-from tests.stuck import HELD, User, controller_manager, crd, owned_by, wait
-
-
-def cluster_scoped(api_version, name, plural=None):
-    return Kind(api_version, name, plural or f"{name.lower()}s", namespaced=False)
-
+from tests.stuck import (
+    HELD,
+    NUMBERS,
+    User,
+    cluster_scoped,
+    controller_manager,
+    crd,
+    deployment,
+    owned_by,
+    wait,
+    warn,
+)
 
 WIDGET, RULED, TWO_FACED = (
     Kind("example.com/v1", name, f"{name.lower()}s") for name in ("Widget", "Rule", "Face")
@@ -41,13 +46,12 @@ API_SERVICE = cluster_scoped("apiregistration.k8s.io/v1", "APIService")
 VOLUME = cluster_scoped("v1", "PersistentVolume")
 ATTACHMENT = cluster_scoped("storage.k8s.io/v1", "VolumeAttachment")
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
-JOB, DEPLOYMENT = Kind("batch/v1", "Job", "jobs"), Kind("apps/v1", "Deployment", "deployments")
+JOB = Kind("batch/v1", "Job", "jobs")
 CONTAINERS = {"containers": [{"name": "main", "image": "main"}]}
 ROOM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
 RELEASED = {"metadata": {"finalizers": None}}
 LONG_AGO = "2020-01-01T00:00:00Z"
 NOWHERE = {"service": {"namespace": "ops", "name": "hooks"}}
-NUMBERS = count()
 
 
 @pytest.fixture(scope="module")
@@ -85,22 +89,6 @@ def webhook(user, name, kind, operation="UPDATE", **more):
     } | more
 
 
-def deployment(name, metadata=None, replicas=1, image="main", **pod):
-    labels = {"app": name}
-    template = {
-        "metadata": {"labels": labels},
-        "spec": {"containers": [{"name": "main", "image": image}], **pod},
-    }
-    spec = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
-    return DEPLOYMENT.manifest(name, metadata, spec=spec)
-
-
-def warn(user, about, message, reason="ReconcileFailed", **more):
-    involved = owned_by(about)["ownerReferences"][0] | {"namespace": user.namespace}
-    fields = {"involvedObject": involved, "type": "Warning", "reason": reason, "message": message}
-    user.create(EVENT.manifest(f"event-{next(NUMBERS)}", **fields, **more))
-
-
 # Refused writes
 
 
@@ -128,7 +116,7 @@ def test_a_mutating_webhook_puts_the_finalizer_back(user, plane):
         wait(lambda: "was undone" in user.why("widget/w --probe").root_cause)
         answer = user.why("widget/w --probe")
         assert answer.verdict == ("Widget/w", "webhook", "observed")
-        user.paste(answer.command("delete"))
+        user.paste(answer.command("/webhooks/0"))
         wait(lambda: "finalizers" not in user.patch(widget, RELEASED)["metadata"])
     user.await_gone(widget)
 
@@ -157,7 +145,7 @@ def test_a_mutating_webhook_makes_the_removal_of_a_jobs_finalizer_invalid(user, 
         assert "MutatingWebhookConfiguration/injector" in answer.root_cause
         assert "is invalid: spec" in answer.root_cause
         assert "hunter2" not in answer.text + str(answer.json)
-        user.paste(answer.command("delete"))
+        user.paste(answer.command("/webhooks/0"))
         user.await_gone(pod)
 
 
@@ -274,7 +262,7 @@ def test_a_dead_delete_webhook_holds_a_namespace(user):
     answer = user.why(f"ns/{user.namespace}")
     assert answer.verdict[1:] == ("webhook", "observed")
     assert "its Service ops/hooks does not exist" in answer.root_cause
-    user.paste(answer.command("delete"))
+    user.paste(answer.command("/webhooks/0"))
     user.await_gone(user.own_namespace)
 
 
@@ -340,8 +328,8 @@ def test_a_controller_is_found_by_its_name_its_permissions_or_its_lease(user):
         (found,) = answer.cause["controllers"].values()
         return answer.best["code"], found["state"], found["certainty"], answer
 
-    stuck(user, "named", by="gizmo-operator")
     gizmos = user.create(deployment("gizmos", image="example.com/gizmo-operator:v1", replicas=0))
+    stuck(user, "named", by="gizmo-operator")
     *verdict, answer = controller("named")
     assert verdict == ["controller-gone", "gone", "observed"]
     user.paste(answer.command("scale"))

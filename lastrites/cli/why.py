@@ -24,6 +24,7 @@ from lastrites.why.diagnosis import Diagnosis
 from lastrites.why.document import document
 from lastrites.why.items import Item, type_of
 from lastrites.why.probe import probe
+from lastrites.why.search import Search
 from lastrites.why.survey import LiveLookups, NotFound, Survey
 from lastrites.why.words import explanation, listing, tidy
 
@@ -59,6 +60,7 @@ def _answer(options: argparse.Namespace) -> int:
         chosen = stuck if target else _older_than(stuck, least_age, now)
         leaked = [] if target else [each for each in leaks(inventory) if namespace in ("", each.namespace)]
         lookups = LiveLookups(api, inventory, now)
+        Search(api, discovery, survey, lookups).follow(chosen)
         diagnose = partial(Diagnosis, inventory, chosen, lookups, _leading_here(options, context), leaked)
         if options.probe:
             probe(

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -21,6 +22,7 @@ OnWrite = Callable[[str, str, int, bytes, bytes], None]  # method, URL, status, 
 
 MERGE_PATCH = "application/merge-patch+json"
 _PAGE = 500
+_NEVER_ESCAPED = re.compile(r"[\w.:-]+", re.ASCII)  # by JSON
 _ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 _MOST_RETRIES, _LONGEST_PAUSE = 5, 60.0
 # What an API server says while a cache fills or it starts. It asks for seconds, and needs far less.
@@ -91,17 +93,38 @@ class Api:
         items = [head | each for page in pages for each in page.get("items") or []]
         return items, pages[-1]["metadata"].get("resourceVersion", "")
 
-    def stream(self, kind: Kind, namespace: str = "", *, whole: bool = False, **query: str) -> Iterator[Json]:
-        """Every object, with one page in memory at a time, and only its metadata unless `whole`."""
-        for page in self._pages(kind, namespace, query, {} if whole else {"Accept": _ONLY_METADATA}):
+    def stream(
+        self,
+        kind: Kind,
+        namespace: str = "",
+        *,
+        whole: bool = False,
+        containing: Sequence[str] = (),
+        **query: str,
+    ) -> Iterator[Json]:
+        """Every object, with one page in memory at a time, and only its metadata unless `whole`.
+
+        A page that has none of the words in `containing` is passed over unparsed.
+        """
+        headers = {} if whole else {"Accept": _ONLY_METADATA}
+        for page in self._pages(kind, namespace, query, headers, containing):
             yield from page.get("items") or []
 
     def _pages(
-        self, kind: Kind, namespace: str, query: dict[str, str], headers: Mapping[str, str] | None = None
+        self,
+        kind: Kind,
+        namespace: str,
+        query: dict[str, str],
+        headers: Mapping[str, str] | None = None,
+        containing: Sequence[str] = (),
     ) -> Iterator[Json]:
         query = query | {"limit": str(_PAGE)}
+        is_searchable = containing and all(map(_NEVER_ESCAPED.fullmatch, containing))
         while True:
-            page = self.request("GET", kind.path(namespace), query=query, headers=headers)
+            data = self.send("GET", kind.path(namespace), query=query, headers=headers).data
+            if is_searchable and b"[" in data and not any(each.encode() in data for each in containing):
+                data = data[: data.index(b"[") + 1] + data[data.rindex(b"]") :]  # the items are its one array
+            page = json.loads(data)
             yield page
             query["continue"] = page.get("metadata", {}).get("continue")
             if not query["continue"]:

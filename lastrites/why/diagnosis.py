@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
@@ -104,12 +105,13 @@ class Diagnosis:
             following = next(iter(self.holds[item].waits_for))
             size = counted(len(path) - path[item], "object")
             text = f"it waits for itself, by way of {following}: a cycle of {size}"
-            if FOREGROUND in item.finalizers:
+            advice = f"Remove the wrong one of the references that lead from {following} back to it."
+            reason = Reason("cycle", text, steps=(Step(advice),))
+            if any(self.holds[each].uses for each in list(path)[path[item] :]):  # it may not wait for those
+                reason = replace(reason, certainty=Certainty.GUESS)
+            elif FOREGROUND in item.finalizers:
                 background = ("delete", *address_of(item), "--cascade=background", "--wait=false")
                 step = Step("Delete it in the background instead, so that it goes first.", background)
-            else:
-                step = Step(
-                    f"Remove the wrong one of the owner references that lead from {following} back to it."
-                )
-            self.holds[item].reasons.append(Reason("cycle", text, steps=(step,)))
+                reason = replace(reason, steps=(step,))
+            self.holds[item].reasons.append(reason)
             self._blame([item], explained)

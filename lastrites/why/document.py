@@ -8,7 +8,7 @@ from functools import lru_cache
 from lastrites.history.redaction import Redactor
 from lastrites.kube.kinds import Json
 from lastrites.why.causes.controllers import Controller
-from lastrites.why.causes.reports import is_worth_showing
+from lastrites.why.causes.reports import is_worth_showing, waiting_notices
 from lastrites.why.diagnosis import Diagnosis
 from lastrites.why.holds import Hold
 from lastrites.why.inventory import spread
@@ -35,7 +35,10 @@ def document(diagnosis: Diagnosis, now: datetime) -> Iterator[str]:
         "leaks": [item.uid for item in diagnosis.leaks],
         "unseen": [{"what": what, "why": _redact(why)} for what, why in sorted(inventory.unseen.items())],
     }
-    items = spread(spread([*diagnosis.targets, *diagnosis.holds], inventory.below), inventory.owners)
+    users = (each.user for hold in diagnosis.holds.values() for each in hold.uses)
+    items = spread(
+        [*spread([*diagnosis.targets, *diagnosis.holds], inventory.below), *users], inventory.owners
+    )
     indent = 1 if len(items) <= _MOST_INDENTED else None
     yield json.dumps(head, indent=1).removesuffix("\n}") + ',\n "objects": {'
     for number, item in enumerate(items):
@@ -76,6 +79,13 @@ def _object(item: Item, diagnosis: Diagnosis, now: datetime) -> Json:
         ],
         "warnings": [
             each._asdict() | {"message": _redact(each.message)} for each in item.warnings[:SHOWN_WARNINGS]
+        ],
+        "waiting_events": [
+            each._asdict() | {"message": _redact(each.message)} for each in waiting_notices(item)
+        ],
+        "used_by": [
+            {"uid": each.user.uid, "field": each.field, "certainty": str(each.certainty)}
+            for each in hold.uses
         ],
         "waits_for": [each.uid for each in hold.waits_for],
         "root_cause": cause and cause.uid,

@@ -6,20 +6,21 @@ from functools import lru_cache
 from itertools import islice
 
 from lastrites.facts.certainty import Certainty
-from lastrites.kube.kinds import CRD, NAMESPACE, POD
+from lastrites.kube.kinds import CRD, NAMESPACE, NODE, POD
 from lastrites.names import CONTROLLER_MANAGER
-from lastrites.why.causes import owners
+from lastrites.why.causes import drains, owners, users
 from lastrites.why.causes.admission import Admission
 from lastrites.why.causes.controllers import Controller, Controllers
 from lastrites.why.causes.conversion import Conversion
-from lastrites.why.causes.finalizers import FOREGROUND
+from lastrites.why.causes.finalizers import FOREGROUND, known, may_wait_for_users
 from lastrites.why.causes.namespaces import Namespaces
 from lastrites.why.causes.nodes import kubelet, node_trouble
 from lastrites.why.causes.pauses import Pauses
 from lastrites.why.causes.refusals import Refusals
-from lastrites.why.causes.reports import reports
+from lastrites.why.causes.reports import reports, speaks_of_use
 from lastrites.why.causes.services import Services
-from lastrites.why.causes.unremoved import absent_controller, not_deleted, still_in_use, unremoved
+from lastrites.why.causes.unremoved import absent_controller, not_deleted, still_in_use, unremoved, upgraded
+from lastrites.why.causes.users import Use
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import ATTACHMENT, Item
 from lastrites.why.lookups import Lookups
@@ -37,6 +38,7 @@ class Hold:
     reasons: list[Reason] = field(default_factory=list)  # the best first
     observations: list[Reason] = field(default_factory=list)  # true, but nothing ties them to the wait
     controllers: dict[str, Controller] = field(default_factory=dict)  # by finalizer
+    uses: list[Use] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
     bugs: list[Signature] = field(default_factory=list)
 
@@ -73,8 +75,21 @@ class Holds:
         if item.type == ATTACHMENT:
             hold.reasons += [*reports(item, waits=False), *node_trouble(item, self._lookups)]
         kept = self._waits.kept_by(item)
-        if kept and not any(FOREGROUND in each.finalizers for each in self._inventory.owners(item)):
+        is_due = any(FOREGROUND in each.finalizers for each in self._inventory.owners(item))
+        if (
+            not is_due
+            and (budgets := self._waits.drains.budgets_keeping(item))
+            and self._is_being_drained(item)
+        ):
+            hold.waits_for = dict.fromkeys(budgets)
+        elif not is_due and item.budget:
+            hold.reasons.append(drains.exhausted(item))
+        elif not is_due and item.opts_out_by and self._is_being_drained(item):
+            hold.reasons.append(drains.opts_out(item))
+        elif not is_due and kept:
             hold.reasons.append(still_in_use(item, kept))
+        elif not is_due and (uses := self._waits.users.by(item)):
+            hold.reasons += users.in_use(uses, list(islice(reports(item, waits=False), _MOST_REPORTS)))
         elif not hold.reasons:
             hold.writes = self._waits.writes(item)
             hold.reasons += self._refusals.of(item, hold.writes)
@@ -86,6 +101,10 @@ class Holds:
             hold.reasons.append(not_deleted(is_explained=bool(hold.reasons)))
         return hold
 
+    def _is_being_drained(self, pod: Item) -> bool:
+        node = self._inventory.named(NODE.name, "", pod.node or "")
+        return bool(node and pod in self._inventory.referrers.get(node, ()))
+
     def _of_terminating(self, item: Item) -> Hold:
         inventory = self._inventory
         hold = Hold(writes=self._waits.writes(item))
@@ -93,16 +112,26 @@ class Holds:
         hold.reasons += self._refusals.of(item, hold.writes)
         awaited = {each: self._waits.of(item, each) for each in item.finalizers}
         hold.waits_for = {each: None for items in awaited.values() for each in items}
-        hold.reasons += islice(reports(item, waits=bool(hold.waits_for)), _MOST_REPORTS)
+        its_users, hold.uses = self._waits.for_users(item), self._waits.users.of(item)
+        hold.waits_for |= dict.fromkeys(its_users)
+        said = reports(item, waits=bool(hold.waits_for))
+        news = (each for each in said if not (its_users and speaks_of_use(each.quote)))
+        hold.reasons += islice(news, _MOST_REPORTS)
         hold.reasons += (each.reason for each in hold.bugs if self._is_to_blame(each, hold))
         if late := inventory.late_blockers(item):
             hold.reasons += owners.recreation(item, late, self._lookups.now)
+        if not hold.waits_for:
+            hold.reasons += users.missing_referents(item, inventory)
+            if hold.uses and all(each.certainty >= Certainty.GUESS for each in hold.reasons):
+                hold.reasons.append(users.perhaps_in_use(hold.uses))
         for finalizer in item.finalizers:
             self._examine_finalizer(item, finalizer, hold, waits=bool(awaited[finalizer]))
         if item.kind == NAMESPACE:
             self._follow_namespace(item, hold)
         elif item.kind == POD and item.node and item.grace_seconds:
             hold.reasons += kubelet(item, self._lookups)
+            if any(each.is_last_resort for each in hold.reasons):
+                hold.reasons += self._controller_manager_trouble(item)
         elif item.type == ATTACHMENT:
             hold.reasons += (
                 replace(each, certainty=Certainty.LIKELY) for each in node_trouble(item, self._lookups)
@@ -129,12 +158,36 @@ class Holds:
             for each in hold.reasons
         )
         is_absent = controller.state in ("failing", "gone") and bool(controller.name or not is_explained)
+        is_in_use = may_wait_for_users(finalizer) and bool(self._waits.for_users(item))
         if is_absent:
-            hold.reasons.append(absent_controller(item, finalizer, controller, self._inventory))
-        if not waits and not (finalizer == FOREGROUND and hold.has("recreated")):
-            hold.reasons.append(unremoved(item, finalizer, controller, is_said=is_absent))
-            if hold.reasons[-1].code == "collector":
-                hold.reasons += self._conversion.stopping_the_collector
+            hold.reasons.append(
+                absent_controller(item, finalizer, controller, self._inventory, is_in_use=is_in_use)
+            )
+        if waits or is_in_use or (finalizer == FOREGROUND and hold.has("recreated")):
+            return
+        unused = self._unused(item, hold) if may_wait_for_users(finalizer) else ""
+        reason = unremoved(item, finalizer, controller, is_said=is_absent, unused=unused)
+        if reason.code == "collector":
+            hold.reasons += self._conversion.stopping_the_collector
+        elif (
+            all(each.certainty >= Certainty.GUESS for each in hold.reasons)
+            and not known(finalizer).loss
+            and (change := self._controllers.change_since(controller, item.held_since))
+        ):
+            doubt = upgraded(item, finalizer, change)
+            hold.reasons.append(
+                replace(doubt, steps=(*reason.steps[:-1], *doubt.steps))
+            )  # the harmless first
+        hold.reasons.append(reason)
+
+    def _unused(self, item: Item, hold: Hold) -> str:
+        is_explained = any(
+            each.certainty < Certainty.GUESS and not speaks_of_use(each.quote) for each in hold.reasons
+        )
+        if item not in self._inventory.searched or hold.uses or is_explained:
+            return ""
+        is_named = item in self._inventory.referrers
+        return "nothing that refers to it is a user of it" if is_named else "nothing refers to it"
 
     def _follow_namespace(self, item: Item, hold: Hold) -> None:
         # Whatever else is left waits its turn behind these: from 1.33, all waits for the Pods.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Literal
 
 from lastrites.facts.objects import Owner
+from lastrites.facts.references import Reference
 from lastrites.kube.kinds import NAMESPACE, Json, Kind
 from lastrites.why.items import Item, type_of
 from lastrites.why.writes import Answer
@@ -31,6 +32,11 @@ class Inventory:
         self.last_writes: dict[tuple[str, str], str] = {}  # when, by field manager and API group
         self.answers: dict[Item, list[Answer]] = {}  # to dry runs, or to the subject of a scenario
         self.was_probed = False
+        self.referrers: dict[Item, dict[Item, Reference]] = {}  # of each object, with their surest reference
+        self.searched: set[Item] = set()  # those of which no referrer can have been missed
+        self.missing: dict[Item, list[Reference]] = {}  # what each names that does not exist
+        self.drains: dict[Item, Item] = {}  # the cordoned Node that each names
+        self._referring: set[Item] = set()
         self._named: dict[tuple[str, str, str], Item] = {}
 
     def add(self, item: Item) -> Item:
@@ -49,8 +55,24 @@ class Inventory:
         type = type_of(about.get("apiVersion", "").rpartition("/")[0], about.get("kind", ""))
         by_name = self.named(type, about.get("namespace", ""), about.get("name", ""))
         item = self.items.get(about["uid"]) if about.get("uid") else by_name
-        if item and item.deleted_at and event.get("type") == "Warning":
+        if item and (item.deleted_at or item in self._referring):
             item.note(event)
+
+    def note_reference(self, referrer: Item, target: Item, reference: Reference) -> None:
+        self._referring.add(referrer)
+        known = self.referrers.setdefault(target, {})
+        both = (known.get(referrer, reference), reference)
+        known[referrer] = min(both, key=lambda each: (each.certainty, each.path[0] != "spec"))
+
+    def covers(self, item: Item) -> bool:
+        """All around it was listed."""
+        return self.namespace in ("", item.namespace) or (
+            item.kind == NAMESPACE and item.name == self.namespace
+        )
+
+    def is_closing(self, namespace: str) -> bool:
+        home = self.named(NAMESPACE.name, "", namespace)
+        return bool(home and home.deleted_at)
 
     def late_blockers(self, item: Item) -> list[Item]:
         """Those that were created after its deletion began."""
@@ -71,7 +93,8 @@ class Inventory:
             return "present"
         if self.named(type, dependent.namespace, owner.name):
             return "replaced"
-        return "gone" if type in self.complete or owner.uid in self.absent else "unseen"
+        was_listed = type in self.complete and (not dependent.namespace or self.covers(dependent))
+        return "gone" if was_listed or owner.uid in self.absent else "unseen"
 
     def owners(self, item: Item) -> list[Item]:
         """Those that are present, the controlling one first."""

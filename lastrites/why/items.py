@@ -1,5 +1,6 @@
 """The little that is kept of each object. Nothing of its data, and next to nothing of its spec."""
 
+import re
 import sys
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -14,14 +15,26 @@ from lastrites.kube.kinds import NAMESPACE, POD, Json, Kind, dig
 
 CLAIM, VOLUME, ATTACHMENT = "PersistentVolumeClaim", "PersistentVolume", "VolumeAttachment.storage.k8s.io"
 
-_MOST_WARNINGS = 10
+BUDGET = Kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets")
+
+NUDGE = "lastrites/nudge"  # an annotation that users are advised to count up
+_MOST_EVENTS = 10  # of each type
+_NO_EVICTION = re.compile(r".*(?:do-not-(?:evict|disrupt)=true|safe-to-evict=false)")
 
 
-class WarningEvent(NamedTuple):
+class Event(NamedTuple):
     time: str
     reason: str
     message: str
     times: int
+
+
+class Budget(NamedTuple):
+    selector: Json
+    allowed: int
+    healthy: int
+    needed: int
+    always_evicts_unready: bool
 
 
 @dataclass(slots=True, eq=False)
@@ -43,7 +56,10 @@ class Item:
     finalizers: dict[str, list[str]] = field(default_factory=dict)  # each with the managers that set it
     labels: dict[str, str] = field(default_factory=dict)
     grace_seconds: int = 0
-    warnings: tuple[WarningEvent, ...] = ()
+    warnings: tuple[Event, ...] = ()  # the latest first
+    notices: tuple[Event, ...] = ()  # likewise, the events of the type Normal
+    held_since: datetime | None = None  # its finalizers were all set by then
+    nudges: int = 0
     written_as: str = ""  # the API version in which a finalizer was set
     status_at: datetime | None = None  # when its status was last written
     # These come from the whole object, which is read only where it matters.
@@ -52,7 +68,9 @@ class Item:
     spec_finalizers: tuple[str, ...] = ()  # a Namespace's
     node: str | None = None
     claim_uid: str = ""  # of the claim to which a volume is bound
-    has_finished: bool = False
+    phase: str = ""
+    opts_out_by: str = ""  # the annotation by which a Pod asks not to be evicted
+    budget: Budget | None = None
     uses: tuple[tuple[str, str, str], ...] = ()  # claims and volumes, by type, namespace and name
 
     @classmethod
@@ -72,8 +90,12 @@ class Item:
                 setters = [each for each in entries if _sets(each, name)]
                 item.finalizers[name] = [each.get("manager", "") for each in setters]
                 item.written_as = next((each.get("apiVersion", "") for each in setters), item.written_as)
+            setters = [each for each in entries if dig(each, "fieldsV1", "f:metadata", "f:finalizers")]
+            item.held_since = parse_time(max((each.get("time", "") for each in setters), default=None))
             times = (each.get("time", "") for each in entries if "f:status" in (each.get("fieldsV1") or {}))
             item.status_at = parse_time(max(times, default=None))
+            count = (dig(metadata, "annotations", NUDGE) or "")[:9]
+            item.nudges = int(count) if count.isdecimal() else 0
             item.labels = metadata.get("labels") or {}
         return item
 
@@ -83,6 +105,15 @@ class Item:
     def __post_init__(self) -> None:
         self.type, self.resource, self.is_built_in = _facts(self.kind)
 
+    @property
+    def has_finished(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def is_drained(self) -> bool:
+        """A drain leaves the Pods alone that belong to the Node."""
+        return not self.has_finished and not any(each.kind in ("DaemonSet", "Node") for each in self.owners)
+
     def learn(self, whole: Json) -> None:
         status = whole.get("status")
         # The rest of a Pod's status is long, and is about running.
@@ -91,7 +122,11 @@ class Item:
             self.paused_by, self.says_it_is_paused = pause_of(whole), says_it_is_paused(whole)
         if self.kind == POD:
             self.node = dig(whole, "spec", "nodeName")
-            self.has_finished = dig(status, "phase") in ("Succeeded", "Failed")
+            self.phase, self.labels = dig(status, "phase") or "", whole["metadata"].get("labels") or {}
+            marks = (whole["metadata"].get("annotations") or {}).items()
+            self.opts_out_by = next(
+                (key for key, value in marks if _NO_EVICTION.fullmatch(f"{key}={value}")), ""
+            )
             names = map(self._claim_of, maps(dig(whole, "spec", "volumes")))
             self.uses = tuple((CLAIM, self.namespace, name) for name in names if name and self.node)
         elif self.kind == NAMESPACE and self.deleted_at:
@@ -103,6 +138,12 @@ class Item:
         elif self.type == VOLUME and (claim := dig(whole, "spec", "claimRef")):
             self.uses = ((CLAIM, claim.get("namespace", ""), claim.get("name", "")),)
             self.claim_uid = claim.get("uid", "")
+        elif self.kind == BUDGET and (selector := dig(whole, "spec", "selector")) is not None:
+            allowed, healthy, needed = (
+                dig(status, each) or 0 for each in ("disruptionsAllowed", "currentHealthy", "desiredHealthy")
+            )
+            always = dig(whole, "spec", "unhealthyPodEvictionPolicy") == "AlwaysAllow"
+            self.budget = Budget(selector, allowed, healthy, needed, always)
         elif self.type == ATTACHMENT:
             self.node = dig(whole, "spec", "nodeName")
             self.uses = ((VOLUME, "", dig(whole, "spec", "source", "persistentVolumeName") or ""),)
@@ -114,12 +155,15 @@ class Item:
         return name
 
     def note(self, event: Json) -> None:
-        """Keep the latest few warnings."""
+        """Keep the latest few."""
         times = (dig(event, "series", "lastObservedTime"), event.get("lastTimestamp"), event.get("eventTime"))
         time = next(filter(None, times), None) or event["metadata"].get("creationTimestamp", "")
         count = dig(event, "series", "count") or event.get("count") or 1
-        warning = WarningEvent(time, event.get("reason", ""), event.get("message", ""), count)
-        self.warnings = tuple(sorted([*self.warnings, warning], reverse=True)[:_MOST_WARNINGS])
+        noted = Event(time, event.get("reason", ""), event.get("message", ""), count)
+        if event.get("type") == "Warning":
+            self.warnings = tuple(sorted({*self.warnings, noted}, reverse=True)[:_MOST_EVENTS])
+        else:
+            self.notices = tuple(sorted({*self.notices, noted}, reverse=True)[:_MOST_EVENTS])
 
 
 def type_of(group: str, kind: str) -> str:

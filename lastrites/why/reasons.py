@@ -24,11 +24,16 @@ CODES = (
     "known-bug",
     "controller-failing",
     "controller-gone",
+    "budget",
+    "in-use",
+    "referent-gone",
     "reported",
     "owner-gone",
     "owner-replaced",
     "paused",
     "owner-paused",
+    "unused",
+    "upgraded",
     "namespace",
     "finalizer",
     "kubelet",
@@ -76,6 +81,7 @@ class Reason:
     steps: tuple[Step, ...] = ()
     source: str = ""  # what objects with this cause have in common, if the words differ between them
     quote: str = ""  # what the cluster itself said, which alone may be searched for names
+    is_last_resort: bool = False  # its only cure is force, so any other likely cause comes first
 
     @property
     def text(self) -> str:
@@ -83,7 +89,11 @@ class Reason:
 
     @property
     def rank(self) -> tuple[int, int]:
-        return self.certainty, CODES.index(self.code)
+        return (
+            (Certainty.LIKELY, len(CODES))
+            if self.is_last_resort
+            else (self.certainty, CODES.index(self.code))
+        )
 
     @property
     def is_symptom(self) -> bool:

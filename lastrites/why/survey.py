@@ -61,10 +61,15 @@ class Survey:
         for item in self._list_all(kinds, namespace):
             self.inventory.add(item)
         self._look_again(kinds, namespace)
-        self._find_owners()
+        self._find_owners(list(self.inventory.items.values()))
         self._find_gone_namespaces()
-        self._read_details(namespace)
+        self._read_details(self.inventory.terminating, namespace)
         self._read_warnings(namespace)
+
+    def complete(self, items: list[Item]) -> None:
+        """Of objects that were found outside the namespace."""
+        self._find_owners(list(items))
+        self._read_details([each for each in items if each.deleted_at], "")
 
     def _list_all(self, kinds: list[Kind], namespace: str) -> Iterator[Item]:
         with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
@@ -132,10 +137,9 @@ class Survey:
         )
         return not is_settled and not self.inventory.late_blockers(owner)
 
-    def _find_owners(self) -> None:
+    def _find_owners(self, pending: list[Item]) -> None:
         """Ask by name for the owners that no list could have shown."""
         inventory, asked = self.inventory, set()
-        pending = list(inventory.items.values())
         for item in pending:
             for owner in item.owners:
                 if owner.uid not in asked and inventory.state_of(owner, item) == "unseen":
@@ -161,10 +165,9 @@ class Survey:
                 if not (inventory.named(NAMESPACE.name, "", name) or self._api.get(NAMESPACE, name)):
                     inventory.gone_namespaces.add(name)
 
-    def _read_details(self, namespace: str) -> None:
+    def _read_details(self, stuck: list[Item], namespace: str) -> None:
         """Read the whole of what is terminating, of its owners, and of what may hold a claim or a volume."""
         inventory = self.inventory
-        stuck = inventory.terminating
         claiming = {item.namespace for item in stuck if item.type == CLAIM}
         pods = [item for each in claiming for item in inventory.contents[each] if item.kind == POD]
         attached = (
@@ -231,7 +234,7 @@ class LiveLookups(Lookups):
 
     def all(self, kind: Kind, namespace: str = "", *, whole: bool = True, **query: str) -> Iterator[Json]:
         try:
-            yield from self._api.stream(kind, namespace, whole=whole, **query)
+            yield from self._api.stream(kind, namespace, whole=whole, containing=(), **query)
         except FAILURES as failure:
             raise self._missed(
                 kind, failure, "" if namespace else " of the whole cluster" * kind.namespaced

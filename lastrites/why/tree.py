@@ -7,7 +7,7 @@ from datetime import datetime
 from lastrites.kube.kinds import NAMESPACE
 from lastrites.why.ages import format_age
 from lastrites.why.causes.finalizers import describe_finalizer
-from lastrites.why.causes.reports import is_worth_showing
+from lastrites.why.causes.reports import is_worth_showing, waiting_notices
 from lastrites.why.diagnosis import Diagnosis
 from lastrites.why.items import Item
 
@@ -93,6 +93,14 @@ class Tree:
             and any(each.blocks and each.uid == parent for each in item.owners)
         ):
             marks.append("blocks its owner")
+        hold = self._diagnosis.holds.get(owner) if owner else None
+        if owner and hold and item in hold.waits_for:
+            if reference := self._inventory.referrers.get(owner, {}).get(item):
+                marks.append(f"refers to it in {reference.field}")
+            elif item.budget:
+                marks.append("forbids its eviction")
+            elif item.node and owner in self._inventory.drains:
+                marks.append(f"on its Node {item.node}")
         elsewhere = item.namespace and item.namespace != (self._target.namespace or self._target.name)
         return f"{item}{f' in {item.namespace}' if elsewhere else ''}" + (
             f"  [{', '.join(marks)}]" if marks else ""
@@ -101,7 +109,7 @@ class Tree:
     def _notes(self, item: Item, parent: str) -> Iterator[str]:
         for finalizer in item.finalizers:
             yield f"held by {describe_finalizer(item, finalizer)}"
-        if not item.deleted_at:
+        if not item.deleted_at and item not in self._diagnosis.holds:
             return
         for owner in [each for each in item.owners if each.uid != parent][:_MOST_OWNERS]:
             state = _STATES.get(self._inventory.state_of(owner, item))
@@ -110,6 +118,7 @@ class Tree:
         for warning in item.warnings[:SHOWN_WARNINGS]:
             again = f" (x{warning.times})" if warning.times > 1 else ""
             yield f"warning {warning.reason}{again}: {warning.message}"
+        yield from (f"event {each.reason}: {each.message}" for each in waiting_notices(item)[:1])
 
 
 def _census(items: list[Item]) -> str:

@@ -14,7 +14,7 @@ from lastrites.why.reasons import Command
 from lastrites.why.signatures import Signature
 from lastrites.why.tree import Tree
 
-_MOST_CAUSES, _MOST_UNSEEN, _WIDEST_LINE = 10, 12, 1000
+_MOST_CAUSES, _MOST_UNSEEN, _MOST_NAMED, _WIDEST_LINE = 10, 12, 4, 1000
 
 
 def explanation(diagnosis: Diagnosis, now: datetime) -> Iterator[str]:
@@ -46,8 +46,10 @@ def root_causes(diagnosis: Diagnosis, *, advise: bool = True) -> Iterator[str]:
         codes = (each.code for each in diagnosis.holds[item].reasons)
         alike[item.kind, best.source or best.finding, tuple(item.finalizers), *codes].append(item)
     groups = list(alike.values())
+    homes = {each.namespace or each.name for each in diagnosis.targets}
     for first, *others in groups[:_MOST_CAUSES]:
-        yield f"Root cause: {first}{_and_more(others)}"
+        name = _located(first) if first.namespace not in homes else first
+        yield f"Root cause: {name}{_and_more(others)}"
         yield from (f"  {line}" for line in _reasons(diagnosis, first))
         yield from _next_steps(diagnosis, first) if advise else ()
     if rest := sum(map(len, groups[_MOST_CAUSES:])):
@@ -127,4 +129,5 @@ def _located(item: Item) -> str:
 
 
 def _and_more(others: list[Item]) -> str:
-    return f" (and {len(others)} more like it)" if others else ""
+    named = f": {', '.join(map(str, others))}" if len(others) <= _MOST_NAMED else ""
+    return f" (and {len(others)} more like it{named})" if others else ""

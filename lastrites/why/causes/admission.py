@@ -60,10 +60,11 @@ class Admission:
 
     def before(self, write: Write) -> dict[Interceptor, bool]:
         """Those in its way, each with whether that is certain."""
-        if write.item.kind.group == _GROUP:  # exempt, so that a broken one can be removed
-            return {}
-        found = {}
+        # So that a broken one can be removed, webhooks see nothing of this group, and policies no policies.
+        kind, found = write.item.kind, {}
         for each in self.interceptors:
+            if kind.group == _GROUP and (each.code == "webhook" or "AdmissionPolicy" in kind.name):
+                continue
             verdicts = [verdict for scope in each.scopes for verdict in self._within(scope, write)]
             if False not in verdicts:
                 # A webhook's conditions are CEL, which only the API server evaluates.
@@ -94,14 +95,13 @@ class Admission:
             name, webhooks = configuration["metadata"]["name"], configuration.get("webhooks") or []
             holder = address(kind, name)
             for index, each in enumerate(webhooks):
-                alone = removal(holder, f"/webhooks/{index}", each["name"], "/name")
                 yield Interceptor(
                     "webhook",
                     each["name"],
                     f"the webhook {each['name']} of {kind}/{name}",
                     each,
                     (each | {"resourceRules": each.get("rules") or []},),
-                    alone if len(webhooks) > 1 else ("delete", *holder),
+                    removal(holder, f"/webhooks/{index}", each["name"], "/name"),
                     holder,
                     mutates=type == "Mutating",
                 )
@@ -140,7 +140,7 @@ class Admission:
         else:
             candidates = self._lookups.all(kind, namespace, whole=False)
             found = any(
-                _selects(reference["selector"], each["metadata"].get("labels") or {}) for each in candidates
+                selects(reference["selector"], each["metadata"].get("labels") or {}) for each in candidates
             )
         what = (f"{kind.name}/{name}" if name else f"{kind.name} with the labels that it selects") + (
             f" in {namespace}" if namespace else ""
@@ -161,12 +161,12 @@ class Admission:
             return
         if selector := scope.get("objectSelector"):
             labels = self._labels_of(item)
-            yield None if labels is None else _selects(selector, labels)
+            yield None if labels is None else selects(selector, labels)
         namespace = item.name if item.kind == NAMESPACE else item.namespace
         if namespace and (selector := scope.get("namespaceSelector")):
             try:
                 found = self._lookups.get(NAMESPACE, namespace, whole=False)
-                yield _selects(selector, dig(found, "metadata", "labels") or {})
+                yield selects(selector, dig(found, "metadata", "labels") or {})
             except Unseen:
                 yield None
 
@@ -200,7 +200,7 @@ class Admission:
         return self._labels.get(item)
 
 
-def _selects(selector: Json, labels: Json) -> bool:
+def selects(selector: Json, labels: Json) -> bool:
     def holds(requirement: Json) -> bool:
         key, operator = requirement["key"], requirement["operator"]
         found = (

@@ -1,7 +1,7 @@
 """Ties a finalizer to its controller, and says whether that is there. Kubernetes records no such tie."""
 
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from lastrites.facts.certainty import Certainty
@@ -10,7 +10,7 @@ from lastrites.facts.status import parse_time
 from lastrites.names import CONTROLLER_MANAGER
 from lastrites.why.ages import format_age
 from lastrites.why.causes.finalizers import known
-from lastrites.why.causes.names import has_part, names_a_program, words_of
+from lastrites.why.causes.names import has_part, is_distinctive, names_a_program, words_of
 from lastrites.why.causes.workloads import Lease, Workload, Workloads
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import Item
@@ -28,6 +28,7 @@ class Controller:
     evidence: str
     steps: tuple[Step, ...] = ()
     name: str | None = None  # of its workload or its Lease, if one was found
+    workload: Workload | None = None
 
 
 _NOT_LOOKED_FOR = Controller("unknown", Certainty.UNKNOWN, "")
@@ -35,13 +36,22 @@ _NOT_LOOKED_FOR = Controller("unknown", Certainty.UNKNOWN, "")
 
 class _Clues(NamedTuple):
     finalizer: str
-    managers: tuple[str, ...]  # those that name a program
+    all_managers: tuple[str, ...]
     group: str  # the object's, if the finalizer belongs to it
     plural: str
 
     @property
     def domains(self) -> list[str]:
         return [each for each in dict.fromkeys((domain_of(self.finalizer), self.group)) if each]
+
+    @property
+    def programs(self) -> list[str]:
+        return list(filter(names_a_program, self.all_managers))
+
+    @property
+    def managers(self) -> list[str]:
+        """Those whose name is enough to go by."""
+        return [each for each in self.programs if is_distinctive(each, self.domains)]
 
 
 class _Tie(NamedTuple):
@@ -71,7 +81,7 @@ class Controllers:
             item.kind.group if not item.is_built_in and project in ("", project_of(item.kind.group)) else ""
         )
         managers = item.finalizers[finalizer]
-        clues = _Clues(finalizer, tuple(filter(names_a_program, managers)), group, item.kind.plural)
+        clues = _Clues(finalizer, tuple(managers), group, item.kind.plural)
         if clues not in self._found:
             self._found[clues] = self._find(clues)
         controller = self._found[clues]
@@ -81,6 +91,12 @@ class Controllers:
             return active
         # A hosted control plane runs its programs out of sight.
         return self.built_in(program) if program else controller
+
+    def change_since(self, controller: Controller, time: datetime | None) -> str:
+        """How a controller that runs has been changed since then, if it has."""
+        if not (time and controller.workload) or controller.state != "running":
+            return ""
+        return self._workloads.change_since(controller.workload, time)
 
     def built_in(self, program: str) -> Controller:
         if program not in self._programs:
@@ -114,7 +130,7 @@ class Controllers:
             )
         if not self._workloads.saw_all:
             return Controller("unknown", Certainty.UNKNOWN, "the cluster's workloads could not all be seen")
-        names = " or ".join((*clues.managers, *clues.domains)) or clues.finalizer
+        names = " or ".join((*clues.programs, *clues.domains)) or clues.finalizer
         evidence = f"no workload or Lease in the cluster matches {names}, though it could run elsewhere"
         return Controller("gone", Certainty.LIKELY if clues.managers else Certainty.GUESS, evidence)
 
@@ -131,17 +147,24 @@ class Controllers:
                 has_part(name, manager) or ("-" in name and has_part(manager, name)) for name in names
             ):
                 return _Tie(Certainty.LIKELY, f"the field manager {manager}")
+        # A common name proves nothing, but it bears out any other sign.
+        namesake = next(
+            (each for each in clues.all_managers if each in (workload.name, *workload.programs)), ""
+        )
+        weak = (
+            Certainty.LIKELY if namesake in clues.programs or namesake == workload.name else Certainty.GUESS
+        )
         for group, resource in sorted(self._workloads.may_update(workload)):
             if group == clues.group != "" and resource in ("*", clues.plural):
                 return _Tie(Certainty.LIKELY, f"its permissions in the API group {group}")
             if not clues.group and group in clues.domains:
-                return _Tie(Certainty.GUESS, f"its permissions in the API group {group}")
+                return _Tie(weak, f"its permissions in the API group {group}")
         wanted = words_of(*clues.domains, *clues.managers, clues.plural if clues.group else "")
-        if is_controller and (
+        if (is_controller or namesake) and (
             shared := wanted & words_of(workload.name, workload.namespace, workload.images)
         ):
-            return _Tie(Certainty.GUESS, f"the word {min(shared)!r}")
-        return None
+            return _Tie(weak, f"the word {min(shared)!r}")
+        return _Tie(Certainty.GUESS, f"the name {namesake} alone") if namesake in clues.programs else None
 
     def _by_workload(self, workload: Workload, tie: _Tie, leases: list[Lease]) -> Controller:
         target = address(workload.kind, workload.name, workload.namespace)
@@ -149,7 +172,7 @@ class Controllers:
 
         def found(state: Literal["running", "failing", "gone"], what: str, *steps: Step) -> Controller:
             return Controller(
-                state, tie.certainty, f"{workload} {what} (tied by {tie.by})", steps, str(workload)
+                state, tie.certainty, f"{workload} {what} (tied by {tie.by})", steps, str(workload), workload
             )
 
         if workload.terminating and not workload.ready:

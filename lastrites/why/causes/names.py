@@ -6,6 +6,7 @@ from functools import lru_cache
 _COMMON = re.compile(
     r"apps?|api|bin|client|cleanup|com|controllers?|dev|example|finalizers?|github|http|infra|k8s|kube"
     r"|kubernetes|leader|election|lock|main|manager|net|operator|org|python|resources?|server|sigs|system"
+    r"|agent|worker|daemon|service|runner|node|proxy|sync|syncer|webhook|backend|reconciler|binary|start|run"
     r"|toolkit|.{0,2}"
 )
 # Field managers that are tools, libraries or people.
@@ -24,6 +25,17 @@ def words_of(*names: str) -> set[str]:
 @lru_cache
 def names_a_program(manager: str) -> bool:
     return bool(words_of(manager)) and not _TOOLS.match(manager)
+
+
+def is_distinctive(manager: str, domains: list[str]) -> bool:
+    """Any team may call a workload `collector`. Hardly two will call one `fruit-collector`."""
+    return bool(
+        re.search("[-_.]|.(?:operator|controller)", manager) or words_of(manager) & words_of(*domains)
+    )
+
+
+def is_named_in(message: str, name: str) -> bool:
+    return name in message and bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", message))
 
 
 def has_part(name: str, part: str) -> bool:

@@ -36,10 +36,14 @@ def node_trouble(item: Item, lookups: Lookups) -> Iterator[Reason]:
     except Unseen:
         return
     if node is None:
-        text = "Make sure that the machine is off, or a second copy of the workload may start. Then:"
+        look = Step(
+            "kube-controller-manager removes such a Pod within minutes. If it has not, read its logs."
+        )
+        text = "Failing that, force it, once you know that the machine is off. Or two copies may run."
         force = Step(text, ("delete", *address_of(item), "--force", "--grace-period=0"), safe=False)
+        steps = [look, force] if item.grace_seconds else []
         yield Reason(
-            "node", f"its Node {name} no longer exists", steps=(force,) if item.grace_seconds else ()
+            "node", f"its Node {name} no longer exists", steps=tuple(steps), is_last_resort=bool(steps)
         )
         return
     ready = conditions(node).get("Ready")

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from lastrites.facts.certainty import Certainty
 from lastrites.why.causes.finalizers import FOREGROUND
+from lastrites.why.causes.names import is_named_in
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import Item
 from lastrites.why.reasons import Reason, Step, address_of, removal
@@ -69,7 +70,7 @@ def missing_owners(item: Item, inventory: Inventory) -> Iterator[tuple[str, Reas
 
 
 def is_missed_in(message: str, name: str) -> bool:
-    return bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", message)) and bool(
+    return is_named_in(message, name) and bool(
         re.search("not found|not exist|missing|no such", message, re.IGNORECASE)
     )
 

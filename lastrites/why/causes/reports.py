@@ -1,4 +1,4 @@
-"""Errors that a controller has reported on the object, in its status or in a warning."""
+"""Errors that a controller has reported on the object, in its status or in an event."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from lastrites.facts.certainty import Certainty
 from lastrites.facts.status import FAILURE, StatusCondition, parse_time
 from lastrites.kube.kinds import NAMESPACE, POD
 from lastrites.why.causes.finalizers import known
-from lastrites.why.items import Item
+from lastrites.why.items import Event, Item
 from lastrites.why.reasons import Reason, Step
 
 _DELETION = re.compile(
@@ -17,7 +17,11 @@ _DELETION = re.compile(
     r"|not empty",
     re.IGNORECASE,
 )
-_WAITING = re.compile(r"wait|pending|remain|still|not (?:yet|completed)", re.IGNORECASE)
+_WAITING = re.compile(r"wait|pending|remain|still|until|\byet\b|not completed", re.IGNORECASE)
+_USE = re.compile(
+    r"in.?use|(?:used|referenced) by|still (?:us|ref|ha|exist)|dependents|\busages?\b|\busers\b",
+    re.IGNORECASE,
+)
 # A controller that tries to add its finalizer has none there, so it is not the one that holds the object.
 TOO_LATE_TO_ADD = "no new finalizers can be added"
 _SHORTLY = timedelta(minutes=1)
@@ -28,12 +32,32 @@ def reports(item: Item, *, waits: bool) -> Iterator[Reason]:
     """The best first, and each message once. If it `waits` for others, to hear that it does is no news."""
     found = sorted(_reports(item), key=lambda each: each[0])
     if waits:
-        found = [each for each in found if FAILURE.search(each[1]) or not _WAITING.search(each[1])]
+        found = [each for each in found if FAILURE.search(each[1]) or not _WAITING.search(each[2])]
     seen: list[str] = []
     for certainty, message, text in found:
         if not any(message in each or each in message for each in seen):
             seen.append(message)
             yield Reason("reported", text, certainty, _ADVICE, quote=message)
+
+
+def complaints(item: Item) -> list[str]:
+    """What it has said that bears on its deletion, in its own words."""
+    return [message for certainty, message, _ in _reports(item) if certainty < Certainty.GUESS]
+
+
+def speaks_of_use(message: str) -> bool:
+    return bool(_USE.search(message))
+
+
+def waiting_notices(item: Item) -> list[Event]:
+    """Events of the type Normal that say what it waits for, since its deletion began."""
+    began = item.deleted_at
+    recent = (each for each in item.notices if began and (parse_time(each.time) or began) >= began)
+    return [
+        each
+        for each in recent
+        if any(words.search(f"{each.reason} {each.message}") for words in (_WAITING, _USE))
+    ]
 
 
 def is_worth_showing(condition: StatusCondition) -> bool:
@@ -75,6 +99,8 @@ def _reports(item: Item) -> Iterator[tuple[Certainty, str, str]]:
         certainty = _bearing(item, warning.reason, said, time, time)
         if certainty is not None and TOO_LATE_TO_ADD not in said:
             yield certainty, said, f"it has the warning {warning.reason}: {warning.message}"
+    for notice in waiting_notices(item)[:1]:  # the latest says where it stands now
+        yield Certainty.LIKELY, notice.message, f"it has the event {notice.reason}: {notice.message}"
 
 
 def _bearing(

@@ -3,30 +3,52 @@
 from functools import lru_cache
 
 from lastrites.facts.certainty import Certainty
-from lastrites.kube.kinds import NAMESPACE, POD
+from lastrites.kube.kinds import POD
 from lastrites.why.causes.controllers import Controller
-from lastrites.why.causes.finalizers import ATTACHER, FOREGROUND, ORPHAN, describe_finalizer, known, loss
+from lastrites.why.causes.finalizers import (
+    ATTACHER,
+    FOREGROUND,
+    ORPHAN,
+    describe_finalizer,
+    guards_use,
+    known,
+    warning,
+)
 from lastrites.why.inventory import Inventory
-from lastrites.why.items import ATTACHMENT, Item
+from lastrites.why.items import ATTACHMENT, NUDGE, Item
 from lastrites.why.reasons import ITSELF, Reason, Step, address_of, removal
 
 _HOW_SURE = {Certainty.OBSERVED: "is", Certainty.LIKELY: "is probably", Certainty.GUESS: "may be"}
 
 
-def unremoved(item: Item, finalizer: str, controller: Controller, *, is_said: bool) -> Reason:
-    """`is_said` means that another reason tells of the controller's absence."""
-    return _unremoved(finalizer, describe_finalizer(item, finalizer), controller, is_said)
+def unremoved(item: Item, finalizer: str, controller: Controller, *, is_said: bool, unused: str) -> Reason:
+    """`is_said` means that another reason tells of the controller's absence. `unused` says how it has no user."""
+    return _unremoved(
+        finalizer, describe_finalizer(item, finalizer), controller, is_said, unused, item.nudges
+    )
 
 
 @lru_cache
-def _unremoved(finalizer: str, description: str, controller: Controller, is_said: bool) -> Reason:
-    steps = (*(controller.steps if controller.state == "running" else ()), _warning(finalizer))
+def _unremoved(
+    finalizer: str, description: str, controller: Controller, is_said: bool, unused: str, nudges: int
+) -> Reason:
+    steps = (*(controller.steps if controller.state == "running" else ()), warning(finalizer))
     if finalizer in (FOREGROUND, ORPHAN):
         text = f"the garbage collector has not removed the finalizer {finalizer}"
         return Reason("collector", text, Certainty.PASSING, steps)
     text = f"{description} has not been removed"
     if controller.state == "running":
         text += f". Its controller {_HOW_SURE[controller.certainty]} running: {controller.evidence}"
+        if unused:
+            text += f". It has nothing in the cluster left to wait for: {unused}"
+            touch = ("annotate", ITSELF, f"{NUDGE}={nudges + 1}", "--overwrite")
+            advice = (
+                "Nudge its controller to look again, which is harmless. If that does nothing, restart it."
+            )
+            steps = (Step(advice, touch), *steps)
+            if guards_use(finalizer):
+                text = f"its controller has missed that the last user has gone: {text}"
+                return Reason("unused", text, Certainty.LIKELY, steps)
     elif controller.state == "unknown" and controller.evidence:
         text += f". Whether its controller runs is unknown: {controller.evidence}"
     elif controller.state == "gone" and not is_said:
@@ -34,18 +56,30 @@ def _unremoved(finalizer: str, description: str, controller: Controller, is_said
     return Reason("finalizer", text, Certainty.UNKNOWN, steps)
 
 
-def absent_controller(item: Item, finalizer: str, controller: Controller, inventory: Inventory) -> Reason:
-    home = inventory.named(NAMESPACE.name, "", item.namespace)
-    own = [each for each in item.finalizers if each not in item.spec_finalizers]
-    index = own.index(finalizer) if finalizer in own else None
-    return _absent_controller(
-        finalizer, index, controller, item.namespace if home and home.deleted_at else ""
+def absent_controller(
+    item: Item, finalizer: str, controller: Controller, inventory: Inventory, *, is_in_use: bool = False
+) -> Reason:
+    closing = item.namespace if inventory.is_closing(item.namespace) else ""
+    return _absent_controller(finalizer, None if is_in_use else _index(item, finalizer), controller, closing)
+
+
+def upgraded(item: Item, finalizer: str, change: str) -> Reason:
+    text = f"its controller may no longer know the finalizer {finalizer}: {change} since that was set"
+    advice = (
+        "See whether its release notes drop or rename the finalizer. If so, clean up by hand and remove it."
     )
+    strip = removal((ITSELF,), f"/metadata/finalizers/{_index(item, finalizer)}", finalizer)
+    return Reason("upgraded", text, Certainty.GUESS, (Step(advice, strip, safe=False),))
+
+
+def _index(item: Item, finalizer: str) -> int | None:
+    own = [each for each in item.finalizers if each not in item.spec_finalizers]
+    return own.index(finalizer) if finalizer in own else None
 
 
 @lru_cache
 def _absent_controller(finalizer: str, index: int | None, controller: Controller, closing: str) -> Reason:
-    """`index` is its place in `metadata.finalizers`, and `closing` its namespace if that is going."""
+    """`index` is where to remove it, if that is advised, and `closing` its namespace if that is going."""
     facts, steps = known(finalizer), controller.steps
     who = (
         facts.program if controller.name and facts.program else f"the controller of the finalizer {finalizer}"
@@ -59,7 +93,7 @@ def _absent_controller(finalizer: str, index: int | None, controller: Controller
         steps = (Step(f"Reinstall or start the controller, and let it finish.{where}"),)
         if not facts.loss and index is not None:
             strip = removal((ITSELF,), f"/metadata/finalizers/{index}", finalizer)
-            text = "Only if it is gone for good, and you have cleaned up in its place, remove the finalizer."
+            text = "Only if it is gone for good, and you have cleaned up for it, remove the finalizer."
             steps += (Step(text, strip, safe=False),)
     text = f"{who} is {'failing' if controller.state == 'failing' else 'not running'}: {controller.evidence}"
     return Reason(
@@ -88,13 +122,13 @@ def still_in_use(item: Item, kept: list[Item]) -> Reason:
         text = f"it still attaches {what} to the Node {item.node}"
         steps = (
             Step(f"Stop the Pods on {item.node} that use the volume, so that it is detached."),
-            _warning(ATTACHER),
+            warning(ATTACHER),
         )
     elif item.kind != POD:
         text = f"it is bound to {what}"
         steps = (
             Step("Delete the claim, once you know that its data is not needed.", delete, safe=False),
-            *map(_warning, kept[0].finalizers),
+            *map(warning, kept[0].finalizers),
         )
     else:
         text = f"it uses {what}"
@@ -106,10 +140,5 @@ def still_in_use(item: Item, kept: list[Item]) -> Reason:
             if item.has_finished
             else Step(f"Delete the Pod, once you know that its work may stop.{maker}", delete, safe=False)
         )
-        steps = (step, *map(_warning, kept[0].finalizers))
+        steps = (step, *map(warning, kept[0].finalizers))
     return Reason("not-deleted", f"{text}, and has not been deleted", steps=steps)
-
-
-def _warning(finalizer: str) -> Step:
-    advice = "Do not remove" if finalizer.startswith(ATTACHER) else "Think before you remove"
-    return Step(f"{advice} the finalizer {finalizer} by hand: that would {loss(finalizer)}.")

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
+from lastrites.facts.objects import owners
 from lastrites.facts.status import conditions, maps, parse_time
 from lastrites.kube.kinds import CLUSTER_ROLE, POD, Json, Kind, dig
 from lastrites.kube.leases import LEASE
@@ -15,6 +16,8 @@ from lastrites.why.lookups import Lookups, Unseen
 
 _KINDS = [Kind("apps/v1", name, f"{name.lower()}s") for name in ("Deployment", "StatefulSet", "DaemonSet")]
 _BINDING = Kind(CLUSTER_ROLE.api_version, "ClusterRoleBinding", "clusterrolebindings", namespaced=False)
+_REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets")
+_ONE_INSTALLATION = timedelta(minutes=1)
 _GRACE = timedelta(seconds=15)  # for a renewal on its way, and for clocks that differ
 
 
@@ -32,6 +35,8 @@ class Workload:
     ready: int
     terminating: bool
     complaint: str
+    changed: datetime | None  # when whoever set its images last changed it
+    is_as_created: bool
 
     def __str__(self) -> str:
         return f"{self.kind}/{self.name} in {self.namespace}"
@@ -60,6 +65,7 @@ class Workloads:
         self._lookups, self._namespace = lookups, namespace
         #: Nothing was forbidden, so what was not found is not there.
         self.saw_all = True
+        self._releases: dict[Workload, list[tuple[datetime, str]]] = {}
 
     @cached_property
     def all(self) -> list[Workload]:
@@ -104,6 +110,30 @@ class Workloads:
                 if said := _pod_complaint(pod):
                     return said
         return workload.complaint
+
+    def change_since(self, workload: Workload, time: datetime) -> str:
+        """Whether it has run another program since then. A restart or a change of its size does not count."""
+        releases = self._releases_of(workload)
+        if before := [images for created, images in releases if created <= time]:
+            return f"{workload} was upgraded" if before[-1] != workload.images else ""
+        # One chart installs an operator and its first objects within moments, in any order.
+        margin = _ONE_INSTALLATION if workload.is_as_created else timedelta()
+        if workload.changed and workload.changed > time + margin:
+            return f"{workload} was {'installed anew' if workload.is_as_created else 'changed or upgraded'}"
+        return ""
+
+    def _releases_of(self, workload: Workload) -> list[tuple[datetime, str]]:
+        """When each of a Deployment's ReplicaSets was made, and its images. The oldest comes first."""
+        if workload not in self._releases:
+            releases = self._releases[workload] = []
+            with suppress(Unseen):
+                for each in self._lookups.all(
+                    _REPLICA_SET, workload.namespace, labelSelector=workload.selector
+                ):
+                    if any((its.kind, its.name) == (workload.kind, workload.name) for its in owners(each)):
+                        created = datetime.fromisoformat(each["metadata"]["creationTimestamp"])
+                        releases.append((created, _workload(_REPLICA_SET, each).images))
+        return sorted(self._releases[workload])
 
     @cached_property
     def _grants(self) -> dict[tuple[str, str], set[tuple[str, str]]]:
@@ -150,6 +180,7 @@ def _workload(kind: Kind, found: Json) -> Workload:
     paths = [*images, *(each["command"][0] for each in pod["containers"] if each.get("command"))]
     programs = [path.rpartition("/")[2].partition("@")[0].partition(":")[0] for path in paths]
     said = {name: each.message for name, each in conditions(found).items() if each.is_true}
+    times = (each.get("time", "") for each in metadata.get("managedFields") or () if "f:image" in str(each))
     return Workload(
         kind.name,
         metadata["namespace"],
@@ -158,11 +189,13 @@ def _workload(kind: Kind, found: Json) -> Workload:
         " ".join(images),
         pod.get("serviceAccountName") or "default",
         ",".join(map("=".join, (dig(spec, "selector", "matchLabels") or {}).items())),
-        tuple(each["apiVersion"].rpartition("/")[0] for each in metadata.get("ownerReferences") or []),
+        tuple(each.group for each in owners(found)),
         wanted=spec.get("replicas", 1),
         ready=status.get("readyReplicas") or status.get("numberReady") or int("Ready" in said),
         terminating="deletionTimestamp" in metadata,
         complaint=_pod_complaint(found) if kind == POD else said.get("ReplicaFailure", ""),
+        changed=parse_time(max(times, default=metadata.get("creationTimestamp"))),
+        is_as_created=metadata.get("generation", 1) == 1,
     )
 
 
