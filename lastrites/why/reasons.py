@@ -11,6 +11,7 @@ from lastrites.why.items import Item
 
 # The most specific first. docs/why.md says what each means.
 CODES = (
+    "referent-gone",
     "webhook",
     "policy",
     "conversion",
@@ -26,7 +27,6 @@ CODES = (
     "controller-gone",
     "budget",
     "in-use",
-    "referent-gone",
     "reported",
     "owner-gone",
     "owner-replaced",

@@ -11,7 +11,7 @@ from lastrites.facts.groups import is_built_in
 from lastrites.facts.references import Reference, Referents, mentions
 from lastrites.kube.api import Api, Refused
 from lastrites.kube.discovery import FAILURES, PARALLEL_REQUESTS, Discovery, reason
-from lastrites.kube.kinds import CRD, EVENT, NAMESPACE, NODE, Json, Kind, dig
+from lastrites.kube.kinds import CRD, EVENT, NAMESPACE, NODE, POD, Json, Kind, dig
 from lastrites.why.causes.finalizers import may_wait_for_users
 from lastrites.why.inventory import Inventory, spread
 from lastrites.why.items import BUDGET, Item, resource_of, type_of
@@ -74,7 +74,7 @@ class Search:
         for item in wanted:
             self._wanted.setdefault(item.name, []).append(item)
         forwards = {
-            each.uid: each for each in [each for each in wanted if not each.is_built_in][:_MOST_READ_FORWARDS]
+            each.uid: each for each in [each for each in wanted if each.kind != POD][:_MOST_READ_FORWARDS]
         }
         found: dict[Item, None] = {}
         with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:

@@ -22,7 +22,7 @@ _HOW_SURE = {Certainty.OBSERVED: "is", Certainty.LIKELY: "is probably", Certaint
 
 
 def unremoved(item: Item, finalizer: str, controller: Controller, *, is_said: bool, unused: str) -> Reason:
-    """`is_said` means that another reason tells of the controller's absence. `unused` says how it has no user."""
+    """`is_said` means that another reason tells of the controller's absence, and `unused` that of users."""
     return _unremoved(
         finalizer, describe_finalizer(item, finalizer), controller, is_said, unused, item.nudges
     )

@@ -139,7 +139,7 @@ def perhaps_in_use(uses: list[Use]) -> Reason:
 
 def missing_referents(item: Item, inventory: Inventory) -> Iterator[Reason]:
     """What it needs for its clean-up, such as its credentials, may have gone first."""
-    said = " ".join(complaints(item))
+    said = " ".join([*complaints(item), *(each.message for each in inventory.answers.get(item, ()))])
     for reference in inventory.missing.get(item, ()):
         is_missed = is_missed_in(said, reference.name)
         # Any other field may hold a value, such as `clientSecret`, which must not be printed.
