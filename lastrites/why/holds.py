@@ -42,6 +42,10 @@ class Hold:
     writes: list[Write] = field(default_factory=list)
     bugs: list[Signature] = field(default_factory=list)
 
+    @property
+    def is_in_doubt(self) -> bool:
+        return all(each.certainty >= Certainty.GUESS for each in self.reasons)
+
     def has(self, *codes: str) -> bool:
         return any(each.code in codes for each in self.reasons)
 
@@ -121,8 +125,9 @@ class Holds:
         if late := inventory.late_blockers(item):
             hold.reasons += owners.recreation(item, late, self._lookups.now)
         if not hold.waits_for:
-            hold.reasons += users.missing_referents(item, inventory)
-            if hold.uses and all(each.certainty >= Certainty.GUESS for each in hold.reasons):
+            missing = users.missing_referents(item, inventory)
+            hold.reasons += [each for each in missing if each.certainty < Certainty.GUESS or hold.is_in_doubt]
+            if hold.uses and hold.is_in_doubt:
                 hold.reasons.append(users.perhaps_in_use(hold.uses))
         for finalizer in item.finalizers:
             self._examine_finalizer(item, finalizer, hold, waits=bool(awaited[finalizer]))
@@ -165,12 +170,13 @@ class Holds:
             )
         if waits or is_in_use or (finalizer == FOREGROUND and hold.has("recreated")):
             return
+        hold.reasons += self._controllers.lacks_permission(controller, item)
         unused = self._unused(item, hold) if may_wait_for_users(finalizer) else ""
         reason = unremoved(item, finalizer, controller, is_said=is_absent, unused=unused)
         if reason.code == "collector":
             hold.reasons += self._conversion.stopping_the_collector
         elif (
-            all(each.certainty >= Certainty.GUESS for each in hold.reasons)
+            hold.is_in_doubt
             and not known(finalizer).loss
             and (change := self._controllers.change_since(controller, item.held_since))
         ):

@@ -35,6 +35,7 @@ class Inventory:
         self.referrers: dict[Item, dict[Item, Reference]] = {}  # of each object, with their surest reference
         self.searched: set[Item] = set()  # those of which no referrer can have been missed
         self.missing: dict[Item, list[Reference]] = {}  # what each names that does not exist
+        self.stuck_referents: dict[Item, list[Item]] = {}  # what each names that is terminating
         self.drains: dict[Item, Item] = {}  # the cordoned Node that each names
         self._referring: set[Item] = set()
         self._named: dict[tuple[str, str, str], Item] = {}

@@ -52,7 +52,8 @@ class Search:
         for _ in range(_MOST_ROUNDS):
             reached = spread(targets, Waits(inventory).all_of)
             drained = [inventory.drains[each] for each in reached if each in inventory.drains]
-            wanted = {*filter(self._is_wanted, reached), *drained} - done
+            named = [each for item in reached for each in inventory.stuck_referents.get(item, ())]
+            wanted = {*filter(self._is_wanted, (*reached, *named)), *drained} - done
             if not wanted:
                 return
             # A few more names cost nothing, and may save a round.
@@ -179,7 +180,7 @@ class Search:
         return {}
 
     def _look_up_referents(self, item: Item) -> None:
-        """Keep those that are missing, and note a Node that is being drained for it."""
+        """Note those that are missing or terminating, and a Node that is being drained for it."""
         inventory, missing = self._inventory, []
         for reference in self._named_by.pop(item, ()):
             kind, namespace, name = reference[:3]
@@ -193,9 +194,11 @@ class Search:
                 if kind == NODE and (found := self._lookups.get(NODE, name)):
                     if dig(found, "spec", "unschedulable") and reference.certainty == Certainty.OBSERVED:
                         inventory.drains[item] = inventory.add(Item.of(NODE, found["metadata"]))
-                elif reference.path[0] == "spec" and not (
-                    inventory.named(type_of(kind.group, kind.name), namespace, name)
-                    or self._lookups.get(kind, name, namespace, whole=False)
+                elif referent := inventory.named(type_of(kind.group, kind.name), namespace, name):
+                    if referent.deleted_at:
+                        inventory.stuck_referents.setdefault(item, []).append(referent)
+                elif reference.path[0] != "metadata" and not self._lookups.get(
+                    kind, name, namespace, whole=False
                 ):
                     missing.append(reference)
         inventory.missing[item] = missing

@@ -11,11 +11,12 @@ from lastrites.names import CONTROLLER_MANAGER
 from lastrites.why.ages import format_age
 from lastrites.why.causes.finalizers import known
 from lastrites.why.causes.names import has_part, is_distinctive, names_a_program, words_of
+from lastrites.why.causes.permissions import Permissions
 from lastrites.why.causes.workloads import Lease, Workload, Workloads
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import Item
 from lastrites.why.lookups import Lookups
-from lastrites.why.reasons import Step, address
+from lastrites.why.reasons import Reason, Step, address
 
 _RECENTLY = timedelta(minutes=5)
 _ROLES = ("controller", "operator", "manager")
@@ -61,11 +62,8 @@ class _Tie(NamedTuple):
 
 class Controllers:
     def __init__(self, inventory: Inventory, lookups: Lookups) -> None:
-        self._inventory, self._lookups, self._workloads = (
-            inventory,
-            lookups,
-            Workloads(lookups, inventory.namespace),
-        )
+        self._inventory, self._lookups = inventory, lookups
+        self._workloads, self._permissions = Workloads(lookups, inventory.namespace), Permissions(lookups)
         self._programs: dict[str, Controller] = {}
         self._found: dict[_Clues, Controller] = {}
 
@@ -81,7 +79,11 @@ class Controllers:
             item.kind.group if not item.is_built_in and project in ("", project_of(item.kind.group)) else ""
         )
         managers = item.finalizers[finalizer]
-        clues = _Clues(finalizer, tuple(managers), group, item.kind.plural)
+        # Such as `topic-operator`, which may have lived in the namespace, unlike the operator that made it.
+        named = finalizer.partition("/")[2]
+        is_a_clue = named.endswith(_ROLES) and self._inventory.is_closing(item.namespace)
+        names = [named] if is_a_clue and not any(map(names_a_program, managers)) else managers
+        clues = _Clues(finalizer, tuple(names), group, item.kind.plural)
         if clues not in self._found:
             self._found[clues] = self._find(clues)
         controller = self._found[clues]
@@ -91,6 +93,15 @@ class Controllers:
             return active
         # A hosted control plane runs its programs out of sight.
         return self.built_in(program) if program else controller
+
+    def lacks_permission(self, controller: Controller, item: Item) -> list[Reason]:
+        if (
+            controller.state != "running"
+            or not controller.workload
+            or controller.certainty > Certainty.LIKELY
+        ):
+            return []
+        return list(self._permissions.lack(controller.workload, item))
 
     def change_since(self, controller: Controller, time: datetime | None) -> str:
         """How a controller that runs has been changed since then, if it has."""
@@ -112,7 +123,7 @@ class Controllers:
     def _find(self, clues: _Clues) -> Controller:
         leases = {each: tie for each in self._workloads.leases if (tie := _lease_tie(each, clues))}
         found = []
-        for workload in self._workloads.all:
+        for workload in self._candidates(clues):
             own = [each for each in leases if each.is_of(workload) or _is_named_after(each, workload)]
             ties = [*filter(None, [self._workload_tie(workload, clues)]), *(leases[each] for each in own)]
             if ties:
@@ -132,39 +143,53 @@ class Controllers:
             return Controller("unknown", Certainty.UNKNOWN, "the cluster's workloads could not all be seen")
         names = " or ".join((*clues.programs, *clues.domains)) or clues.finalizer
         evidence = f"no workload or Lease in the cluster matches {names}, though it could run elsewhere"
-        return Controller("gone", Certainty.LIKELY if clues.managers else Certainty.GUESS, evidence)
+        return Controller("gone", Certainty.LIKELY if clues.programs else Certainty.GUESS, evidence)
+
+    def _candidates(self, clues: _Clues) -> list[Workload]:
+        """A tool that may write everything sets the finalizers in the charts that it applies."""
+        specialists = {each for each in self._workloads.all if self._is_a_specialist(each, clues)}
+        return [
+            each
+            for each in self._workloads.all
+            if not specialists or each in specialists or ("*", "*") not in self._permissions.may_update(each)
+        ]
+
+    def _is_a_specialist(self, workload: Workload, clues: _Clues) -> bool:
+        """The finalizer is on another project's object, and this workload may write the finalizer's own."""
+        groups = (group for group, _ in self._permissions.may_update(workload))
+        return not clues.group and not set(clues.domains).isdisjoint(groups)
 
     def _workload_tie(self, workload: Workload, clues: _Clues) -> _Tie | None:
         names = [each for each in (workload.name, *workload.programs) if words_of(each)]
         for manager in clues.managers:
             if manager in names:
-                return _Tie(Certainty.OBSERVED, f"the field manager {manager}")
-        if clues.group in workload.owner_groups or _is_sibling(workload.name, clues):
+                return _Tie(Certainty.OBSERVED, f"the name {manager}")
+        is_sibling = _is_sibling(workload.name, clues) and not self._is_a_specialist(workload, clues)
+        if clues.group in workload.owner_groups or is_sibling:
             return None  # made by the controller, or made by the same project
         is_controller = any(role in name for role in _ROLES for name in (workload.name, *workload.programs))
         for manager in clues.managers:
             if is_controller and any(
                 has_part(name, manager) or ("-" in name and has_part(manager, name)) for name in names
             ):
-                return _Tie(Certainty.LIKELY, f"the field manager {manager}")
+                return _Tie(Certainty.LIKELY, f"the name {manager}")
         # A common name proves nothing, but it bears out any other sign.
-        namesake = next(
-            (each for each in clues.all_managers if each in (workload.name, *workload.programs)), ""
-        )
-        weak = (
-            Certainty.LIKELY if namesake in clues.programs or namesake == workload.name else Certainty.GUESS
-        )
-        for group, resource in sorted(self._workloads.may_update(workload)):
+        is_namesake = workload.name in clues.all_managers or any(each in names for each in clues.programs)
+        weak = Certainty.LIKELY if is_namesake else Certainty.GUESS
+        for group, resource in sorted(self._permissions.may_update(workload)):
             if group == clues.group != "" and resource in ("*", clues.plural):
                 return _Tie(Certainty.LIKELY, f"its permissions in the API group {group}")
             if not clues.group and group in clues.domains:
                 return _Tie(weak, f"its permissions in the API group {group}")
-        wanted = words_of(*clues.domains, *clues.managers, clues.plural if clues.group else "")
-        if (is_controller or namesake) and (
-            shared := wanted & words_of(workload.name, workload.namespace, workload.images)
-        ):
+        its = (
+            words_of(workload.name, workload.namespace, workload.images)
+            if is_controller or is_namesake
+            else set()
+        )
+        if shared := its & words_of(*clues.domains, clues.plural if clues.group else ""):
             return _Tie(weak, f"the word {min(shared)!r}")
-        return _Tie(Certainty.GUESS, f"the name {namesake} alone") if namesake in clues.programs else None
+        shared = its & words_of(*clues.programs)
+        return _Tie(Certainty.GUESS, f"the word {min(shared)!r} alone") if shared else None
 
     def _by_workload(self, workload: Workload, tie: _Tie, leases: list[Lease]) -> Controller:
         target = address(workload.kind, workload.name, workload.namespace)

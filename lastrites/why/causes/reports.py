@@ -9,7 +9,7 @@ from lastrites.facts.status import FAILURE, StatusCondition, parse_time
 from lastrites.kube.kinds import NAMESPACE, POD
 from lastrites.why.causes.finalizers import known
 from lastrites.why.items import Event, Item
-from lastrites.why.reasons import Reason, Step
+from lastrites.why.reasons import ITSELF, Reason, Step
 
 _DELETION = re.compile(
     r"delet|finaliz|clean|terminat|remov|destroy|deprovision|tear ?down|uninstall|detach|unmount|drain"
@@ -19,13 +19,22 @@ _DELETION = re.compile(
 )
 _WAITING = re.compile(r"wait|pending|remain|still|until|\byet\b|not completed", re.IGNORECASE)
 _USE = re.compile(
-    r"in.?use|(?:used|referenced) by|still (?:us|ref|ha|exist)|dependents|\busages?\b|\busers\b",
+    r"in.?use|(?:used|referenced) by|still (?:us|ref|ha|exist)|dependents|\busages\b|\busers\b",
     re.IGNORECASE,
 )
 # A controller that tries to add its finalizer has none there, so it is not the one that holds the object.
 TOO_LATE_TO_ADD = "no new finalizers can be added"
 _SHORTLY = timedelta(minutes=1)
 _ADVICE = (Step("Deal with what the report names. Its controller should then finish by itself."),)
+_CLOSED = re.compile(r"namespace \S+ because it is being terminated")
+_NO_WAY_BACK = (
+    Step(
+        "Its clean-up must create something, and a terminating namespace takes nothing new. Clean up by "
+        "hand, and then remove its finalizer. Next time, delete it before its namespace.",
+        ("edit", ITSELF),
+        safe=False,
+    ),
+)
 
 
 def reports(item: Item, *, waits: bool) -> Iterator[Reason]:
@@ -37,7 +46,13 @@ def reports(item: Item, *, waits: bool) -> Iterator[Reason]:
     for certainty, message, text in found:
         if not any(message in each or each in message for each in seen):
             seen.append(message)
-            yield Reason("reported", text, certainty, _ADVICE, quote=message)
+            yield Reason(
+                "reported",
+                text,
+                certainty,
+                _NO_WAY_BACK if _CLOSED.search(message) else _ADVICE,
+                quote=message,
+            )
 
 
 def complaints(item: Item) -> list[str]:

@@ -48,7 +48,7 @@ def _unremoved(
             steps = (Step(advice, touch), *steps)
             if guards_use(finalizer):
                 text = f"its controller has missed that the last user has gone: {text}"
-                return Reason("unused", text, Certainty.LIKELY, steps)
+                return Reason("unused", text, max(Certainty.LIKELY, controller.certainty), steps)
     elif controller.state == "unknown" and controller.evidence:
         text += f". Whether its controller runs is unknown: {controller.evidence}"
     elif controller.state == "gone" and not is_said:

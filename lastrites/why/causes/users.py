@@ -140,16 +140,19 @@ def perhaps_in_use(uses: list[Use]) -> Reason:
 def missing_referents(item: Item, inventory: Inventory) -> Iterator[Reason]:
     """What it needs for its clean-up, such as its credentials, may have gone first."""
     said = " ".join([*complaints(item), *(each.message for each in inventory.answers.get(item, ()))])
-    for reference in inventory.missing.get(item, ()):
+    namers = dict.fromkeys([item, *inventory.stuck_referents.get(item, ())])
+    for namer, reference in ((each, its) for each in namers for its in inventory.missing.get(each, ())):
         is_missed = is_missed_in(said, reference.name)
         # Any other field may hold a value, such as `clientSecret`, which must not be printed.
         if is_missed or reference.certainty == Certainty.OBSERVED or reference.path[-1] == "name":
             what = f"{reference.kind.name}/{reference.name}"
             what += f" in {reference.namespace}" if reference.namespace not in ("", item.namespace) else ""
-            text = f"its clean-up needs {what}, which it names in {reference.field} and which does not exist"
+            who = "it" if namer is item else f"its {namer}"
+            text = (
+                f"its clean-up needs {what}, which {who} names in {reference.field} and which does not exist"
+            )
             advice = f"Create {what} again, and delete that only after this has gone."
             if inventory.is_closing(reference.namespace):
                 advice = "Its namespace takes nothing new: name one elsewhere, or clean up by hand."
-            yield Reason(
-                "referent-gone", text, Certainty.OBSERVED if is_missed else Certainty.GUESS, (Step(advice),)
-            )
+            certainty = Certainty.OBSERVED if is_missed else Certainty.GUESS
+            yield Reason("referent-gone", text, certainty, (Step(advice),), source=what)

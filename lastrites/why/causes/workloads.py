@@ -1,6 +1,5 @@
 """The programs that run in the cluster, any of which may be a controller."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,12 +9,11 @@ from typing import NamedTuple
 
 from lastrites.facts.objects import owners
 from lastrites.facts.status import conditions, maps, parse_time
-from lastrites.kube.kinds import CLUSTER_ROLE, POD, Json, Kind, dig
+from lastrites.kube.kinds import POD, Json, Kind, dig
 from lastrites.kube.leases import LEASE
 from lastrites.why.lookups import Lookups, Unseen
 
 _KINDS = [Kind("apps/v1", name, f"{name.lower()}s") for name in ("Deployment", "StatefulSet", "DaemonSet")]
-_BINDING = Kind(CLUSTER_ROLE.api_version, "ClusterRoleBinding", "clusterrolebindings", namespaced=False)
 _REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets")
 _ONE_INSTALLATION = timedelta(minutes=1)
 _GRACE = timedelta(seconds=15)  # for a renewal on its way, and for clocks that differ
@@ -26,7 +24,7 @@ class Workload:
     kind: str
     namespace: str
     name: str
-    programs: tuple[str, ...]  # the last parts of its images and commands, and its name by label
+    programs: tuple[str, ...]  # the last parts of its images and commands, its containers, and its label
     images: str
     account: str
     selector: str
@@ -95,10 +93,6 @@ class Workloads:
             return self._lease(found) if found else None
         return None
 
-    def may_update(self, workload: Workload) -> set[tuple[str, str]]:
-        """The groups and resources that its ClusterRoles name."""
-        return self._grants.get((workload.namespace, workload.account), set())
-
     def complaint(self, workload: Workload) -> str:
         """Why none of its Pods is ready."""
         with suppress(Unseen):
@@ -135,28 +129,6 @@ class Workloads:
                         releases.append((created, _workload(_REPLICA_SET, each).images))
         return sorted(self._releases[workload])
 
-    @cached_property
-    def _grants(self) -> dict[tuple[str, str], set[tuple[str, str]]]:
-        grants: dict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
-        with suppress(Unseen):
-            roles = {
-                role["metadata"]["name"]: {
-                    (group, resource)
-                    for rule in role.get("rules") or []
-                    if not {"update", "patch", "*"}.isdisjoint(rule["verbs"])
-                    for group in rule.get("apiGroups") or []
-                    for resource in rule.get("resources") or []
-                }
-                for role in self._lookups.all(CLUSTER_ROLE)
-                if not role.get("aggregationRule")  # such as `edit`, which names every operator's kinds
-            }
-            for binding in self._lookups.all(_BINDING):
-                for each in binding.get("subjects") or []:
-                    grants[each.get("namespace"), each["name"]] |= roles.get(
-                        binding["roleRef"]["name"], set()
-                    )
-        return grants
-
     def _everywhere(self, kind: Kind, *, whole: bool = True, **query: str) -> Iterator[Json]:
         try:
             yield from self._lookups.all(kind, whole=whole, **query)
@@ -185,7 +157,11 @@ def _workload(kind: Kind, found: Json) -> Workload:
         kind.name,
         metadata["namespace"],
         metadata["name"],
-        (*programs, dig(metadata, "labels", "app.kubernetes.io/name") or ""),
+        (
+            *programs,
+            *(each["name"] for each in pod["containers"]),
+            dig(metadata, "labels", "app.kubernetes.io/name") or "",
+        ),
         " ".join(images),
         pod.get("serviceAccountName") or "default",
         ",".join(map("=".join, (dig(spec, "selector", "matchLabels") or {}).items())),
