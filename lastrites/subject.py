@@ -95,7 +95,7 @@ class Accepted:
 
 @dataclass(frozen=True)
 class Program:
-    """One of a subject's processes. docs/your-controller.md lists the `{placeholders}` that it can use."""
+    """One of a subject's processes. docs/configuration.md lists the `{placeholders}` that it can use."""
 
     name: str  # its writes and its log are recorded under this
     command: Sequence[str]

@@ -73,6 +73,16 @@ def test_the_samples_are_what_their_kustomization_makes_of_them(tmp_path):
     assert found["shade"][-1].origin == str(tmp_path / "config" / "samples" / "shade.yaml")
 
 
+def test_a_kustomized_sample_gets_the_files_that_it_names(tmp_path):
+    files = {
+        "kustomization.yaml": {"resources": ["lamp.yaml", "shade.yaml"]},
+        "lamp.yaml": thing("Lamp", "lamp"),
+        "shade.yaml": thing("Shade", "shade", spec={"over": {"name": "lamp"}}),
+    }
+    assert list(map(names, samples(save(tmp_path, files)).values())) == [["lamp"], ["lamp", "shade"]]
+    assert list(map(names, samples(tmp_path, kinds=["Lamp"]).values())) == [["lamp"]]
+
+
 def test_each_file_and_each_kind_is_a_sample_of_its_own(tmp_path):
     both = [thing("Shade", "shade"), thing("Lamp", "lamp")]
     save(tmp_path, {"a/it.yaml": both, "b/it.yaml": thing("Lamp", "other")})

@@ -1,8 +1,9 @@
 """The samples in the files that a user names. Each is a list of objects: the sample, after what it needs."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from lastrites.deploy import sources
@@ -67,27 +68,56 @@ def read_samples(paths: Sequence[Path], kinds: Sequence[str]) -> dict[str, Sampl
     for kind in kinds:
         if not any(each.has(kind) for each in files):
             raise _no_such_kind(kind, ", ".join(map(str, paths)), files)
-    if kinds:  # of a folder's files, the last one that has it
+    if kinds:  # of a folder's files, the last one that ends with it, or else has it
         having = [
-            (kind, [each for each in its if each.has(kind)]) for kind in kinds for its in found.values()
+            (kind, sorted((each for each in its if each.has(kind)), key=partial(_ends_with, kind)))
+            for kind in kinds
+            for its in found.values()
         ]
         files = [SampleFile(its[-1].path, its[-1].objects, kind) for kind, its in having if its]
     return dict(zip(_names(files), files, strict=True))
 
 
+def _ends_with(kind: str, file: SampleFile) -> bool:
+    return file.kinds[-1].lower() == kind.lower()
+
+
 def _files_at(path: Path) -> Iterator[SampleFile]:
     if folder := sources.kustomization_at(path):
-        files = sources.kustomized_by_file(folder)
-        supporting = [file for file, its in files.items() if {each["kind"] for each in its} <= _SUPPORTING]
-        supporting = supporting if len(supporting) < len(files) else []
-        shared = [each for file in supporting for each in files[file]]
-        yield from (
-            SampleFile(file, [*shared, *its]) for file, its in files.items() if file not in supporting
-        )
+        yield from _with_what_they_need(sources.kustomized_by_file(folder))
     elif path.is_dir():
         yield from (each for each in map(SampleFile.read, sources.yaml_files(path)) if each.kinds)
     else:
         yield SampleFile.read(path)
+
+
+def _with_what_they_need(files: Mapping[Path, list[Manifest]]) -> Iterator[SampleFile]:
+    """A kustomization's files belong together: each gets the supporting ones, and those that it names."""
+    supporting = [file for file, its in files.items() if {each["kind"] for each in its} <= _SUPPORTING]
+    homes = {each["metadata"].get("name"): file for file, its in files.items() for each in its}
+
+    def needed_by(file: Path, seen: set[Path]) -> Iterator[Manifest]:
+        seen.add(file)
+        own = {each["metadata"].get("name") for each in files[file]}
+        for word in _texts([each.get("spec") for each in files[file]]):
+            if word in homes and word not in own and homes[word] not in seen:
+                yield from needed_by(homes[word], seen)
+        yield from files[file]
+
+    if len(supporting) == len(files):
+        supporting = []
+    for file in files:
+        if file not in supporting:
+            shared = [each for other in supporting for each in files[other]]
+            yield SampleFile(file, [*shared, *needed_by(file, set(supporting))])
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
+    elif isinstance(value, str):
+        yield value
 
 
 def _names(files: Sequence[SampleFile]) -> Iterator[str]:
