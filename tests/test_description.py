@@ -17,6 +17,7 @@ from lastrites.contract.declare import RESERVED
 from lastrites.deploy import registry
 from lastrites.deploy.description.defaults import usual_name
 from lastrites.deploy.description.reconciled import read_reconciled
+from lastrites.deploy.description.schema import SETTINGS
 from lastrites.deploy.pod.spec import Pod
 from lastrites.errors import BadInput
 from lastrites.history.entries import Key, Revision
@@ -272,3 +273,8 @@ def test_kinds_that_are_not_judged_are_named_and_a_last_secret_is_no_sample(fold
 )
 def test_the_subject_is_named_after_the_operator(deployment, name):
     assert usual_name([deployment, "Project"], RESERVED) == name
+
+
+def test_each_option_is_documented():
+    page = (Path(__file__).parent.parent / "docs" / "configuration.md").read_text()
+    assert [it.key for it in SETTINGS.values() if it.help and f"`--{it.key}" not in page] == []

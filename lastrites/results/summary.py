@@ -51,7 +51,8 @@ def summary(
             yield from ((_INDENT + line, None) for line in said)
     if any(row.subject.origin == "model" for row in rows):
         yield MODEL_NOTE, None
-    yield from ((line, None if at else "bold") for at, line in enumerate(advice))
+    if advice:
+        yield from (("", None), (advice[0], "bold"), *((line, None) for line in (*advice[1:], "")))
     if gaps := untested(rows):
         yield "Not tested", "bold"
         for why, scenarios in gaps.items():
