@@ -6,13 +6,13 @@ from functools import lru_cache
 from itertools import islice
 
 from lastrites.facts.certainty import Certainty
-from lastrites.kube.kinds import CRD, NAMESPACE, NODE, POD
+from lastrites.kube.kinds import CRD, NAMESPACE, POD
 from lastrites.names import CONTROLLER_MANAGER
-from lastrites.why.causes import drains, owners, users
+from lastrites.why.causes import owners, users
 from lastrites.why.causes.admission import Admission
 from lastrites.why.causes.controllers import Controller, Controllers
 from lastrites.why.causes.conversion import Conversion
-from lastrites.why.causes.finalizers import FOREGROUND, known, may_wait_for_users
+from lastrites.why.causes.finalizers import FOREGROUND, may_wait_for_users
 from lastrites.why.causes.namespaces import Namespaces
 from lastrites.why.causes.nodes import kubelet, node_trouble
 from lastrites.why.causes.pauses import Pauses
@@ -78,22 +78,11 @@ class Holds:
         hold = Hold(reasons=list(owners.invalid_owners(item, self._inventory)))
         if item.type == ATTACHMENT:
             hold.reasons += [*reports(item, waits=False), *node_trouble(item, self._lookups)]
-        kept = self._waits.kept_by(item)
         is_due = any(FOREGROUND in each.finalizers for each in self._inventory.owners(item))
-        if (
-            not is_due
-            and (budgets := self._waits.drains.budgets_keeping(item))
-            and self._is_being_drained(item)
-        ):
+        if not is_due and (budgets := self._waits.drains.budgets_keeping(item)):
             hold.waits_for = dict.fromkeys(budgets)
-        elif not is_due and item.budget:
-            hold.reasons.append(drains.exhausted(item))
-        elif not is_due and item.opts_out_by and self._is_being_drained(item):
-            hold.reasons.append(drains.opts_out(item))
-        elif not is_due and kept:
-            hold.reasons.append(still_in_use(item, kept))
-        elif not is_due and (uses := self._waits.users.by(item)):
-            hold.reasons += users.in_use(uses, list(islice(reports(item, waits=False), _MOST_REPORTS)))
+        elif not is_due and (keeping := self._what_it_keeps(item)):
+            hold.reasons += keeping
         elif not hold.reasons:
             hold.writes = self._waits.writes(item)
             hold.reasons += self._refusals.of(item, hold.writes)
@@ -105,9 +94,15 @@ class Holds:
             hold.reasons.append(not_deleted(is_explained=bool(hold.reasons)))
         return hold
 
-    def _is_being_drained(self, pod: Item) -> bool:
-        node = self._inventory.named(NODE.name, "", pod.node or "")
-        return bool(node and pod in self._inventory.referrers.get(node, ()))
+    def _what_it_keeps(self, item: Item) -> list[Reason]:
+        if obstacle := self._waits.drains.obstacle(item):
+            return [obstacle]
+        if kept := self._waits.kept_by(item):
+            return [still_in_use(item, kept)]
+        uses = self._waits.users.by(item)
+        return (
+            list(users.in_use(uses, list(islice(reports(item, waits=False), _MOST_REPORTS)))) if uses else []
+        )
 
     def _of_terminating(self, item: Item) -> Hold:
         inventory = self._inventory
@@ -171,29 +166,14 @@ class Holds:
         if waits or is_in_use or (finalizer == FOREGROUND and hold.has("recreated")):
             return
         hold.reasons += self._controllers.lacks_permission(controller, item)
-        unused = self._unused(item, hold) if may_wait_for_users(finalizer) else ""
+        is_news = all(each.certainty >= Certainty.GUESS or speaks_of_use(each.quote) for each in hold.reasons)
+        unused = self._waits.users.none_of(item, finalizer) if is_news else None
         reason = unremoved(item, finalizer, controller, is_said=is_absent, unused=unused)
         if reason.code == "collector":
             hold.reasons += self._conversion.stopping_the_collector
-        elif (
-            hold.is_in_doubt
-            and not known(finalizer).loss
-            and (change := self._controllers.change_since(controller, item.held_since))
-        ):
-            doubt = upgraded(item, finalizer, change)
-            hold.reasons.append(
-                replace(doubt, steps=(*reason.steps[:-1], *doubt.steps))
-            )  # the harmless first
+        elif hold.is_in_doubt and (change := self._controllers.change_since(controller, item.held_since)):
+            hold.reasons += upgraded(item, finalizer, change, first=reason.steps[:-1])
         hold.reasons.append(reason)
-
-    def _unused(self, item: Item, hold: Hold) -> str:
-        is_explained = any(
-            each.certainty < Certainty.GUESS and not speaks_of_use(each.quote) for each in hold.reasons
-        )
-        if item not in self._inventory.searched or hold.uses or is_explained:
-            return ""
-        is_named = item in self._inventory.referrers
-        return "nothing that refers to it is a user of it" if is_named else "nothing refers to it"
 
     def _follow_namespace(self, item: Item, hold: Hold) -> None:
         # Whatever else is left waits its turn behind these: from 1.33, all waits for the Pods.

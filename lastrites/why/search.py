@@ -1,13 +1,16 @@
 """Searches every namespace for what refers to the stuck objects, and then to those. It only reads."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain, islice
 from typing import NamedTuple
 
 from lastrites.facts.certainty import Certainty
 from lastrites.facts.groups import is_built_in
+from lastrites.facts.objects import owner_uids
 from lastrites.facts.references import Reference, Referents, mentions
 from lastrites.kube.api import Api, Refused
 from lastrites.kube.discovery import FAILURES, PARALLEL_REQUESTS, Discovery, reason
@@ -26,6 +29,7 @@ _RECORDS = {"Endpoints", "EndpointSlice", "Lease", "ControllerRevision", "IPAddr
 # Of the built-in kinds, only these can name a custom object outside their metadata.
 _OPEN_TO_ANY_KIND = {"PersistentVolumeClaim", "Ingress", "IngressClass", "HorizontalPodAutoscaler"}
 _WITH_DATA = {"Secret", "ConfigMap"}
+_DRAINING = re.compile("drain|evict|nodeRef", re.IGNORECASE)
 _ELSEWHERE = "what refers to it from outside its namespace"
 
 
@@ -33,6 +37,12 @@ class _Listing(NamedTuple):
     kind: Kind
     namespace: str
     whole: bool
+
+
+class _Tie(NamedTuple):
+    referrer: Item
+    target: Item
+    reference: Reference | None  # none from a dependent
 
 
 class Search:
@@ -44,7 +54,6 @@ class Search:
             kind for kind in discovery.stored_kinds if not (is_built_in(kind.group) and kind.name in _RECORDS)
         ]
         self._wanted: dict[str, list[Item]] = {}  # by name
-        self._named_by: dict[Item, list[Reference]] = {}
         self._is_thorough = not self._inventory.broken
 
     def follow(self, targets: Sequence[Item]) -> None:
@@ -74,12 +83,13 @@ class Search:
         inventory, self._wanted = self._inventory, {}
         for item in wanted:
             self._wanted.setdefault(item.name, []).append(item)
-        forwards = {
-            each.uid: each for each in [each for each in wanted if each.kind != POD][:_MOST_READ_FORWARDS]
+        named_by: dict[str, list[Reference]] = {  # by UID, for as many as are read forwards too
+            each.uid: []
+            for each in islice((each for each in wanted if each.kind != POD), _MOST_READ_FORWARDS)
         }
         found: dict[Item, None] = {}
         with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
-            for ties in pool.map(lambda each: self._read(each, forwards), self._listings(wanted)):
+            for ties in pool.map(lambda each: self._read(each, named_by), self._listings(wanted)):
                 for referrer, target, reference in ties:
                     item = inventory.add(referrer)
                     found[item] = None
@@ -87,11 +97,11 @@ class Search:
                         inventory.note_reference(item, target, reference)
         inventory.searched.update(wanted if self._is_thorough else ())
         self._survey.complete([each for each in found if not inventory.covers(each)])
-        for item in forwards.values():
-            self._look_up_referents(item)
+        self._read_events([*wanted, *found])
+        for uid, references in named_by.items():
+            self._look_up_referents(inventory.items[uid], references)
         if any(each.kind == NODE for each in wanted):
             self._read_budgets()
-        self._read_events([*wanted, *found])
 
     def _listings(self, wanted: list[Item]) -> Iterator[_Listing]:
         inventory = self._inventory
@@ -111,48 +121,43 @@ class Search:
             else:
                 yield _Listing(kind, "", whole=True)
 
-    def _read(
-        self, listing: _Listing, forwards: dict[str, Item]
-    ) -> list[tuple[Item, Item, Reference | None]]:
-        """Each referrer with what it refers to. A dependent comes with no reference."""
+    def _read(self, listing: _Listing, named_by: dict[str, list[Reference]]) -> list[_Tie]:
         kind, inventory = listing.kind, self._inventory
-        ties: list[tuple[Item, Item, Reference | None]] = []
+        ties: list[_Tie] = []
         counts: Counter[Item] = Counter()
         names, schema = set(self._wanted), None
-        unscanned = {
-            each.uid: each for its in self._wanted.values() for each in its if not inventory.covers(each)
-        }
+        unscanned = {each.uid: each for each in chain(*self._wanted.values()) if not inventory.covers(each)}
         for found in self._stream(listing, list(names)):
             metadata, found["apiVersion"] = found["metadata"], kind.api_version
             uid = metadata.get("uid")
-            if schema is None and (uid in forwards or mentions(found, names)):
+            if schema is None and (uid in named_by or mentions(found, names)):
                 schema = self._schema(kind)
-            if uid in forwards:
-                self._named_by[forwards[uid]] = list(self._referents.named_by(found, schema))
-            its: list[tuple[Item, Reference | None]] = [
-                (target, reference)
-                for reference in (() if schema is None else self._referents.named_by(found, schema, names))
-                for target in self._wanted[reference.name]
-                if target.uid != uid
-                and reference.is_to(target.kind, target.namespace, target.name, target.uid)
-            ]
-            owners = (unscanned.get(each["uid"]) for each in metadata.get("ownerReferences") or ())
-            its += ((owner, None) for owner in (owners if unscanned else ()) if owner)
+            if uid in named_by:
+                named_by[uid] += self._referents.named_by(found, schema)
+            its = [] if schema is None else list(self._targets(found, schema, names))
+            owned_by = owner_uids(found) if unscanned else ()
+            its += ((unscanned[each], None) for each in owned_by if each in unscanned)
             if not its:
                 continue
             item = inventory.items.get(uid) or Item.of(kind, metadata)
             if listing.whole:
                 item.learn(found)
-            ties += ((item, *each) for each in its)
+            ties += (_Tie(item, *each) for each in its)
             counts.update({target for target, _ in its})
-            crowded = [target for target, _ in its if counts[target] >= _MOST_TO_ONE]
+            crowded = {target.name for target, _ in its if counts[target] >= _MOST_TO_ONE}
             if crowded or len(ties) >= _MOST_OF_A_KIND:
                 inventory.unseen[f"more references from {resource_of(kind)}"] = "too many to follow"
-                names -= {each.name for each in crowded}
-                self._is_thorough = False
+                names, self._is_thorough = names - crowded, False
                 if not names or len(ties) >= _MOST_OF_A_KIND:
                     break
         return ties
+
+    def _targets(self, found: Json, schema: Json, names: set[str]) -> Iterator[tuple[Item, Reference | None]]:
+        for reference in self._referents.named_by(found, schema, names):
+            for each in self._wanted[reference.name]:
+                is_another = each.uid != found["metadata"].get("uid")
+                if is_another and reference.is_to(each.kind, each.namespace, each.name, each.uid):
+                    yield each, reference
 
     def _stream(self, listing: _Listing, names: list[str]) -> Iterator[Json]:
         """Whoever may not look everywhere gets the namespace that was asked about."""
@@ -162,13 +167,9 @@ class Search:
             yield from self._api.stream(kind, namespace, whole=whole, containing=containing)
         except FAILURES as failure:
             self._is_thorough = self._is_thorough and kind == EVENT
-            is_forbidden_outside = (
-                isinstance(failure, Refused) and failure.code == 403 and home and not namespace
-            )
-            self._inventory.unseen[_ELSEWHERE if is_forbidden_outside else resource_of(kind)] = reason(
-                failure
-            )
-            if is_forbidden_outside and kind.namespaced:
+            is_outside = isinstance(failure, Refused) and failure.code == 403 and home and not namespace
+            self._inventory.unseen[_ELSEWHERE if is_outside else resource_of(kind)] = reason(failure)
+            if is_outside and kind.namespaced:
                 yield from self._stream(_Listing(kind, home, whole), names)
 
     def _schema(self, kind: Kind) -> Json:
@@ -179,20 +180,16 @@ class Search:
                     return dig(version, "schema", "openAPIV3Schema") or {}
         return {}
 
-    def _look_up_referents(self, item: Item) -> None:
+    def _look_up_referents(self, item: Item, references: list[Reference]) -> None:
         """Note those that are missing or terminating, and a Node that is being drained for it."""
-        inventory, missing = self._inventory, []
-        for reference in self._named_by.pop(item, ()):
+        inventory, said = self._inventory, str((item.conditions, item.warnings, item.notices))
+        for reference in dict.fromkeys(each for each in references if each.certainty < Certainty.GUESS):
             kind, namespace, name = reference[:3]
-            if (
-                reference.certainty > Certainty.LIKELY
-                or kind == NAMESPACE
-                or (kind.namespaced and not namespace)
-            ):
+            if kind == NAMESPACE or (kind.namespaced and not namespace):
                 continue
             with suppress(Unseen):
                 if kind == NODE and (found := self._lookups.get(NODE, name)):
-                    if dig(found, "spec", "unschedulable") and reference.certainty == Certainty.OBSERVED:
+                    if dig(found, "spec", "unschedulable") and _DRAINING.search(reference.field + said):
                         inventory.drains[item] = inventory.add(Item.of(NODE, found["metadata"]))
                 elif referent := inventory.named(type_of(kind.group, kind.name), namespace, name):
                     if referent.deleted_at:
@@ -200,8 +197,7 @@ class Search:
                 elif reference.path[0] != "metadata" and not self._lookups.get(
                     kind, name, namespace, whole=False
                 ):
-                    missing.append(reference)
-        inventory.missing[item] = missing
+                    inventory.missing.setdefault(item, []).append(reference)
 
     def _read_budgets(self) -> None:
         with suppress(Unseen):

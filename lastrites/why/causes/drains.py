@@ -1,10 +1,10 @@
 """Pods that cannot be evicted from a Node that is being drained."""
 
 from lastrites.facts.certainty import Certainty
-from lastrites.kube.kinds import POD
+from lastrites.kube.kinds import NODE, POD
 from lastrites.why.causes.admission import selects
 from lastrites.why.inventory import Inventory
-from lastrites.why.items import BUDGET, Item, resource_of
+from lastrites.why.items import BUDGET, Budget, Item, resource_of
 from lastrites.why.reasons import ITSELF, Reason, Step
 
 
@@ -21,7 +21,7 @@ class Drains:
 
     def budgets_keeping(self, pod: Item) -> list[Item]:
         """As the eviction API decides."""
-        if pod.kind != POD or pod.deleted_at or pod.phase in ("Pending", "Succeeded", "Failed"):
+        if not self._is_to_be_evicted(pod) or pod.phase == "Pending":
             return []
         covering = {
             each: budget
@@ -37,15 +37,24 @@ class Drains:
         lets_it_go = budget.always_evicts_unready or budget.healthy >= budget.needed > 0
         return [] if budget.allowed > 0 or (is_unready and lets_it_go) else [item]
 
+    def obstacle(self, item: Item) -> Reason | None:
+        """Of a budget, or of a Pod that asks to stay."""
+        if item.budget:
+            return _exhausted(item.budget)
+        return _opts_out(item) if item.opts_out_by and self._is_to_be_evicted(item) else None
 
-def exhausted(item: Item) -> Reason:
-    assert item.budget
-    if item.budget.allowed > 0:
+    def _is_to_be_evicted(self, pod: Item) -> bool:
+        node = self._inventory.named(NODE.name, "", pod.node) if pod.kind == POD and pod.node else None
+        return bool(node and pod.is_drained and pod in self._inventory.referrers.get(node, ()))
+
+
+def _exhausted(budget: Budget) -> Reason:
+    if budget.allowed > 0:
         step = Step("Change the selectors so that each Pod has one budget.", ("edit", ITSELF), safe=False)
         return Reason(
             "budget", "it shares a Pod with another budget, so that Pod cannot be evicted", steps=(step,)
         )
-    healthy, needed = item.budget.healthy, item.budget.needed
+    healthy, needed = budget.healthy, budget.needed
     text = (
         f"it allows no disruption, so no Pod of it can be evicted: {healthy} healthy, and it needs {needed}"
     )
@@ -61,7 +70,7 @@ def exhausted(item: Item) -> Reason:
     return Reason("budget", text, steps=steps)
 
 
-def opts_out(pod: Item) -> Reason:
+def _opts_out(pod: Item) -> Reason:
     step = Step(
         "Remove the annotation, once you know that its work may stop.",
         ("annotate", ITSELF, f"{pod.opts_out_by}-"),

@@ -14,6 +14,7 @@ from lastrites.why.causes.finalizers import (
     known,
     warning,
 )
+from lastrites.why.causes.users import Unused
 from lastrites.why.inventory import Inventory
 from lastrites.why.items import ATTACHMENT, NUDGE, Item
 from lastrites.why.reasons import ITSELF, Reason, Step, address_of, removal
@@ -21,7 +22,9 @@ from lastrites.why.reasons import ITSELF, Reason, Step, address_of, removal
 _HOW_SURE = {Certainty.OBSERVED: "is", Certainty.LIKELY: "is probably", Certainty.GUESS: "may be"}
 
 
-def unremoved(item: Item, finalizer: str, controller: Controller, *, is_said: bool, unused: str) -> Reason:
+def unremoved(
+    item: Item, finalizer: str, controller: Controller, *, is_said: bool, unused: Unused | None
+) -> Reason:
     """`is_said` means that another reason tells of the controller's absence, and `unused` that of users."""
     return _unremoved(
         finalizer, describe_finalizer(item, finalizer), controller, is_said, unused, item.nudges
@@ -30,7 +33,12 @@ def unremoved(item: Item, finalizer: str, controller: Controller, *, is_said: bo
 
 @lru_cache
 def _unremoved(
-    finalizer: str, description: str, controller: Controller, is_said: bool, unused: str, nudges: int
+    finalizer: str,
+    description: str,
+    controller: Controller,
+    is_said: bool,
+    unused: Unused | None,
+    nudges: int,
 ) -> Reason:
     steps = (*(controller.steps if controller.state == "running" else ()), warning(finalizer))
     if finalizer in (FOREGROUND, ORPHAN):
@@ -40,7 +48,7 @@ def _unremoved(
     if controller.state == "running":
         text += f". Its controller {_HOW_SURE[controller.certainty]} running: {controller.evidence}"
         if unused:
-            text += f". It has nothing in the cluster left to wait for: {unused}"
+            text += f". It has nothing in the cluster left to wait for: {unused.text}"
             touch = ("annotate", ITSELF, f"{NUDGE}={nudges + 1}", "--overwrite")
             advice = (
                 "Nudge its controller to look again, which is harmless. If that does nothing, restart it."
@@ -48,7 +56,7 @@ def _unremoved(
             steps = (Step(advice, touch), *steps)
             if guards_use(finalizer):
                 text = f"its controller has missed that the last user has gone: {text}"
-                return Reason("unused", text, max(Certainty.LIKELY, controller.certainty), steps)
+                return Reason("unused", text, max(unused.certainty, controller.certainty), steps)
     elif controller.state == "unknown" and controller.evidence:
         text += f". Whether its controller runs is unknown: {controller.evidence}"
     elif controller.state == "gone" and not is_said:
@@ -63,13 +71,16 @@ def absent_controller(
     return _absent_controller(finalizer, None if is_in_use else _index(item, finalizer), controller, closing)
 
 
-def upgraded(item: Item, finalizer: str, change: str) -> Reason:
+def upgraded(item: Item, finalizer: str, change: str, first: tuple[Step, ...]) -> list[Reason]:
+    """`first` are the harmless steps."""
+    if known(finalizer).loss or _index(item, finalizer) is None:
+        return []
     text = f"its controller may no longer know the finalizer {finalizer}: {change} since that was set"
     advice = (
         "See whether its release notes drop or rename the finalizer. If so, clean up by hand and remove it."
     )
     strip = removal((ITSELF,), f"/metadata/finalizers/{_index(item, finalizer)}", finalizer)
-    return Reason("upgraded", text, Certainty.GUESS, (Step(advice, strip, safe=False),))
+    return [Reason("upgraded", text, Certainty.GUESS, (*first, Step(advice, strip, safe=False)))]
 
 
 def _index(item: Item, finalizer: str) -> int | None:

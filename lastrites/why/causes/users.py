@@ -11,7 +11,13 @@ from lastrites.facts.certainty import Certainty
 from lastrites.facts.groups import project_of
 from lastrites.facts.references import Reference
 from lastrites.kube.kinds import NODE, POD
-from lastrites.why.causes.finalizers import guards_use, may_wait_for_users, warning
+from lastrites.why.causes.finalizers import (
+    CLAIM_IN_USE,
+    VOLUME_IN_USE,
+    guards_use,
+    may_wait_for_users,
+    warning,
+)
 from lastrites.why.causes.names import is_named_in
 from lastrites.why.causes.owners import is_missed_in
 from lastrites.why.causes.reports import complaints, speaks_of_use
@@ -29,6 +35,11 @@ class Use(NamedTuple):
     certainty: Certainty  # that a finalizer waits for it
 
 
+class Unused(NamedTuple):
+    text: str
+    certainty: Certainty
+
+
 class Users:
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
@@ -39,6 +50,17 @@ class Users:
     def by(self, user: Item) -> list[Use]:
         """Other than guesses."""
         return self._by_user.get(user, [])
+
+    def none_of(self, item: Item, finalizer: str) -> Unused | None:
+        """How it can be said that this finalizer has no user to wait for, if it can."""
+        if self.of(item) or not (may_wait_for_users(finalizer) or finalizer in (CLAIM_IN_USE, VOLUME_IN_USE)):
+            return None
+        if item not in self._inventory.searched:
+            return Unused("nothing that could be seen uses it", Certainty.GUESS)
+        is_named = item in self._inventory.referrers
+        return Unused(
+            "nothing that names it is a user" if is_named else "nothing refers to it", Certainty.LIKELY
+        )
 
     @cached_property
     def _by_used(self) -> dict[Item, list[Use]]:
