@@ -16,6 +16,8 @@ CASES = [
     ("ProtectsItsSecret", "deleted_cleanly", "pass", ""),
     ("ProtectsItsSecret", "deleted_as_the_last_user", "pass", ""),
     ("ProtectsItsSecret", "deleted_with_its_namespace", "skipped", "watches only queues"),
+    ("RemovesItsShippedEntry", "deleted_cleanly", "pass", ""),
+    ("KeepsItsShippedEntry", "deleted_cleanly", "fail", "in ConfigMap queues/settings, at data"),
     ("RegistersAWebhook", AFTER, "fail", "ValidatingWebhookConfiguration queue-guard stays"),
     ("TiesItsWebhookToItsRole", AFTER, "pass", ""),
     ("Correct", BEFORE, "pass", "leaves each Queue to hang on the finalizer batch.example.com/specimen"),

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from lastrites import timeouts
+from lastrites.contract.glimpses import Glimpses
 from lastrites.contract.readiness import Readiness
 from lastrites.contract.sample import Sample
 from lastrites.contract.samples import Samples
@@ -28,7 +29,8 @@ class Sharing:
         self._samples, self._readiness, self._run = samples, readiness, samples.cluster.run
         self._history, self._ownership = self._run.history, samples.ownership
         self._compared: set[Key] = set()
-        self._last_canary: entries.Life | None = None
+        self._glimpses = Glimpses(samples)
+        self._canaries: list[entries.Life] = []
         self._twins: dict[Key, Sample] = {}  # the canary with which each sample was compared
         self._condemned: list[Problem] = []  # leaks unless excused, though an experiment has removed them
 
@@ -46,15 +48,16 @@ class Sharing:
 
     def entries_left_by(self, sample: Sample, life: entries.Life) -> list[Problem]:
         """In what all samples share, or in anything else that the subject has changed for this one."""
+        now, look = self._glimpses.take(), self._glimpses.look
+        later = (each.began for each in self._canaries if each.began > sample.last_revision.index)
+        life = life._replace(ended=next(later, now))
+        changed = entries.changed_for(self._history, self._samples.actors, life, look)
         keeps, ownership = self._run.subject.keeps, self._ownership
-        changed = entries.changed_for(self._history, self._samples.actors, life)
         suspects = [key for key in changed if key.kind not in keeps and not ownership.is_a_samples(key)]
-        if suspects and not self._last_canary and self.can_create(sample.template):
+        if suspects and not self._canaries and self.can_create(sample.template):
             with self.canary(sample.template):
                 pass
-        if not (canary := self._last_canary):
-            return []
-        found = (entries.left_in(self._history, key, life, canary) for key in suspects)
+        found = (entries.left_in(look, key, life, other) for other in self._canaries[:1] for key in suspects)
         return list(filter(None, found))
 
     def may_all_be_shared(self, *, compared: bool = False) -> bool:
@@ -115,7 +118,7 @@ class Sharing:
     @contextmanager
     def canary(self, template: Template) -> Iterator[Sample]:
         """It is ready within the block, and deleted after. How it goes is not judged."""
-        run, name = self._run, self._run.subject.name
+        run, name, began = self._run, self._run.subject.name, self._glimpses.take()
         try:
             canary = self._samples.submit(run.liveness.canary_name(), template, again=True)
         except Refused as refusal:
@@ -123,14 +126,14 @@ class Sharing:
         # What bears a canary's name breaks no silence, so the silence must be counted from here.
         self._history.record(Note(f"{name} is sent a canary"))
         (self._readiness.await_ready if template.can_be_ready else self._readiness.await_a_try)(canary)
-        ready_at = self._history.now
+        ready_at = self._glimpses.take()
         yield canary
         with tolerating(404):
             canary.delete()
         run.waiter.until_true(canary.gone, timeouts.scaled(run.subject.timeout_seconds))
         self._history.act(Note(f"{name} has answered a canary"))
         run.liveness.await_quiet()
-        self._last_canary = canary.life._replace(ready=ready_at)
+        self._canaries.append(canary.life._replace(began=began, ready=ready_at, ended=self._glimpses.take()))
 
     def can_create(self, template: Template) -> bool:
         namespace = self._samples.cluster.plane.api.get(NAMESPACE, template.namespace)

@@ -2,16 +2,18 @@
 
 import base64
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 from lastrites.facts.objects import is_live
 from lastrites.facts.problems import Problem
-from lastrites.history.entries import Key, Write
+from lastrites.history.entries import Key, Revision, Write
 from lastrites.history.history import History
 from lastrites.kube.kinds import SECRET
 
 _SEPARATOR = re.compile(r"[\s,;]+")
+
+Look = Callable[[Key, int], Revision | None]  # at an object, as it was at a moment
 
 
 class Life(NamedTuple):
@@ -30,40 +32,38 @@ class _Word(NamedTuple):
     is_listed: bool  # in a list or as a key, and so not a value that the next sample would write over
 
 
-def changed_for(history: History, actors: Collection[str], life: Life) -> list[Key]:
+def changed_for(history: History, actors: Collection[str], life: Life, look: Look) -> list[Key]:
     """What the subject wrote to during that life, and what has since named the sample or been larger."""
     writes = (each for each in history.entries[life.began : life.ended] if isinstance(each, Write))
     keys = dict.fromkeys(each.key for each in writes if each.actor in actors and not each.refused)
 
     def has_gained(key: Key) -> bool:
-        before, after = (_content(history, key, each) for each in (life.began, life.ended))
+        before, after = (_content(look, key, each) for each in (life.began, life.ended))
         return bool(_naming(after, life)) or _size(after) > _size(before)
 
     return [key for key in keys if not (key.is_event or key.is_lease) and has_gained(key)]
 
 
-def left_in(history: History, key: Key, sample: Life, other: Life) -> Problem | None:
+def left_in(look: Look, key: Key, sample: Life, other: Life) -> Problem | None:
     """`other` is a sample that was deleted undisturbed. It shows whether each gets an entry of its own."""
-    before, during, after = (
-        _content(history, key, it or 0) for it in (other.began, other.ready, other.ended)
-    )
-    left, its_own = _content(history, key, sample.ended), _naming(during, other)
+    before, during, after = (_content(look, key, it or 0) for it in (other.began, other.ready, other.ended))
+    left, its_own = _content(look, key, sample.ended), _naming(during, other)
     if named := _naming(left, sample):
         # A field such as `lastSeen` names one sample after another.
         is_a_marker = not named[0].is_listed and not _naming(during, sample) and _naming(after, other)
         field = named[0].field if its_own and not is_a_marker else ""
     else:
         new = [each for each in during if each not in before and not each.field.startswith("status")]
-        never_shrank = sample.ready and _size(left) >= _size(_content(history, key, sample.ready))
+        never_shrank = _size(left) >= _size(_content(look, key, sample.ready or 0)) > 0
         is_a_leak = _size(during) > _size(before) and (_size(after) > _size(before) or never_shrank)
         field = new[0].field.partition(".")[0] if new and is_a_leak and not its_own else ""
-    shown = history.revision_at(key, sample.ended)
+    shown = look(key, sample.ended)
     return Problem("leaked", key, (shown,), field, sample.key) if shown and field else None
 
 
-def _content(history: History, key: Key, moment: int) -> list[_Word]:
+def _content(look: Look, key: Key, moment: int) -> list[_Word]:
     """Finalizers and owner references are no part of it, as they are judged for what they do."""
-    if not (revision := history.revision_at(key, moment)) or not is_live(revision):
+    if not (revision := look(key, moment)) or not is_live(revision):
         return []
     found, marks = revision.object, {name: revision.metadata.get(name) for name in ("labels", "annotations")}
     if (key.group, key.kind) == (SECRET.group, SECRET.name):

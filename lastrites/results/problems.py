@@ -9,7 +9,8 @@ from lastrites.text import counted
 
 
 def describe(problem: Problem) -> Fact:
-    return Fact(_words(problem), problem.evidence[0].index if problem.evidence else None)
+    recorded = (each.index for each in problem.evidence if each.index >= 0)
+    return Fact(_words(problem), next(recorded, None))
 
 
 def _words(problem: Problem) -> str:

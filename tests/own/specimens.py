@@ -305,6 +305,19 @@ class KeepsAHashedEntry(KeepsItsEntry):
         return it.hash
 
 
+class RemovesItsShippedEntry(RemovesItsEntry):
+    def entry(self, it):
+        return it.hash
+
+    def enter(self, it, value):
+        api.patch(CONFIG_MAP, "settings", {"data": {self.entry(it): value}}, "queues")
+
+
+class KeepsItsShippedEntry(RemovesItsShippedEntry):
+    def clean_up(self, it):
+        pass
+
+
 class NotesTheLastOne(RemovesItsEntry):
     def entry(self, it):
         return "last"
