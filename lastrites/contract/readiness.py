@@ -1,6 +1,7 @@
 """When a sample has come to work. Until then its deletion would prove nothing, and silence is no proof."""
 
 import re
+import shlex
 from contextlib import suppress
 
 from lastrites import timeouts
@@ -16,7 +17,7 @@ from lastrites.history.conditions import Condition, occurred
 from lastrites.history.entries import Entry, Log, Revision, Write
 from lastrites.kube.api import tolerating
 from lastrites.kube.discovery import FAILURES, Discovery
-from lastrites.kube.kinds import Json
+from lastrites.kube.kinds import POD, Json, dig
 from lastrites.names import NUDGE
 from lastrites.scenario.liveness import Unsettled
 
@@ -195,6 +196,12 @@ class Readiness:
             lines.append("If that failure is harmless, say when a sample is ready with `reconciled`")
         elif not self.acted_on(sample).holds(now):
             lines.append(f"{name} wrote nothing for it. If that is right, declare `reconciled`")
+        elif any(each.key.kind == POD.name for each in sample.dependents_at(now)):
+            phase = dig(sample.latest, "status", "phase")
+            test = shlex.quote(f"status.phase={phase}") if isinstance(phase, str) else "TEST"
+            lines.append(
+                f"No image runs in its Pods. If it can get no further without, give --reconciled {test}"
+            )
         return "\n".join(lines)
 
 

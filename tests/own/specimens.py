@@ -563,4 +563,5 @@ class KnowsOnlyItsOwnInstallation(Correct):
             super().reconcile(it)
 
 
-globals()[sys.argv[-1]]().run()
+if __name__ == "__main__":
+    globals()[sys.argv[-1]]().run()
