@@ -120,8 +120,8 @@ class Build:
     changed_sample: Sequence[Json] = ()  # likewise, with a second spec
     unready_sample: Sequence[Json] = ()  # likewise, with a spec that can never become ready
     hooks: Sequence[Json] = ()  # a chart's, which are not among the manifests
-    # For a chart: its manifests, hooks and programs again, rendered for this cluster's version and APIs.
-    for_cluster: "Callable[[Api], Build] | None" = None
+    # For a chart: its manifests, hooks and programs again, for this cluster, and for an upgrade or not.
+    for_cluster: "Callable[[Api, bool], Build] | None" = None
     previous: "Build | None" = None  # the release before
     outside: Outside = field(default_factory=Outside)
 

@@ -10,8 +10,10 @@ from dataclasses import replace
 import pytest
 
 from lastrites import Build, Choice, Cluster, Installation, Kind, Program, Subject, eventually, timeouts
+from lastrites.deploy import routes
 from lastrites.deploy.pod import arguments
 from lastrites.deploy.pod.spec import DEFAULT_CONTAINER, Pod
+from lastrites.environment.setup import ClusterSetup
 from lastrites.errors import LastritesError
 from lastrites.kube.api import Refused
 from lastrites.kube.kinds import (
@@ -23,8 +25,9 @@ from lastrites.kube.kinds import (
     WEBHOOK_CONFIGURATIONS,
 )
 from lastrites.kube.manifests import load_manifests
+from lastrites.proxy import egress
 from lastrites.scenario.run import ScenarioRun
-from lastrites.subject import Sandbox
+from lastrites.subject import KUBERNETES, Sandbox
 from tests.command import lastrites
 from tests.pods import images
 from tests.test_sandbox import sandboxed
@@ -54,7 +57,7 @@ def build(image, tmp_path):
 
 @pytest.fixture
 def scenarios(environment):
-    def scenarios(build):
+    def scenarios(build, setup=None):
         subject = Subject(
             f"bell-{next(_numbers)}", lambda choice: build, Choice("release"), builtin_controllers="none"
         )
@@ -62,7 +65,7 @@ def scenarios(environment):
 
         @contextmanager
         def scenario():
-            with ScenarioRun(environment, subject) as run:
+            with ScenarioRun(environment, subject, setup) as run:
                 cluster, installation = Cluster(run), Installation.of(run)
                 installation.start()
                 yield cluster, installation
@@ -145,6 +148,36 @@ def test_webhook_that_leads_to_no_pod_of_ours_is_an_error_and_not_a_pass(build, 
 
 
 @sandboxed
+@pytest.mark.long
+@pytest.mark.parametrize("host", ["", "192.0.2.200", "127.0.0.1"], ids=["ours", "another's", "loopback"])
+def test_webhook_with_aggregator_routing(build, scenarios, environment, monkeypatch, host):
+    """Ours stands in for another's API server, with an address for this machine that is never dialled."""
+    rule = {"apiGroups": [BELL.group], "apiVersions": ["*"], "resources": ["bells"], "operations": ["CREATE"]}
+    webhook = {
+        "name": "tap.pods.example",
+        "rules": [rule],
+        "sideEffects": "None",
+        "admissionReviewVersions": ["v1"],
+    }
+    webhook["clientConfig"] = {"service": {"name": "bell", "namespace": "belfry"}}
+    injected = {"annotations": {"cert-manager.io/inject-ca-from": "belfry/serving"}}
+    (validating,) = (each for each in WEBHOOK_CONFIGURATIONS if each.name.startswith("Validating"))
+    declared = build(env={"WEBHOOK": "bell"})
+    declared.manifests.append(validating.manifest("tap", injected, webhooks=[webhook]))
+    setup = ClusterSetup(api_server=("--enable-aggregator-routing",))
+    environment.receive(KUBERNETES, setup)
+    if host:
+        monkeypatch.setattr(routes, "EmbeddedControlPlane", type(None))
+        monkeypatch.setattr(environment.plane(), "webhook_host", host)
+        monkeypatch.setattr(
+            environment.plane().egress, "route", lambda _, port: egress.to_loopback("127.0.0.1", port)
+        )
+    said = "aggregator routing on.*--webhook-host" if host == "127.0.0.1" else "it is cracked"
+    with pytest.raises(LastritesError, match=said), scenarios(declared, setup)() as (cluster, _):
+        cluster.create(BELL.manifest("cracked", spec={"cracked": True}))
+
+
+@sandboxed
 def test_failed_init_container_is_named_and_is_not_tried_again(build, scenarios):
     scenario = scenarios(build(change=lambda pod: pod["initContainers"][0].update(args=["fly"])))
     errors = []
@@ -199,6 +232,7 @@ def test_failed_hook_is_named_with_its_log(build, scenarios):
 
 
 @sandboxed
+@pytest.mark.long
 def test_uninstall_install_and_upgrade(build, scenarios, environment):
     api, old = environment.plane().api, build(env={"METAL": "tin"})
     old = replace(old, manifests=[*old.manifests, CONFIG_MAP.manifest("old", {"namespace": "belfry"})])

@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 
 from packaging.version import Version
 
+from lastrites.deploy import chart
 from lastrites.environment.embedded.build import MODULE
 from lastrites.environment.embedded.programs import DEFAULT_KUBERNETES, PACKAGE
 from lastrites.environment.kind import tools as kind_tools
@@ -41,7 +42,18 @@ def main(args: list[str]) -> int:
     description = "Say what is present on this machine and what is missing. Exit 1 if a run cannot work."
     argparse.ArgumentParser("lastrites doctor", description=description).parse_args(args)
     problems = 0
-    for check in (_system, _folders, _programs, _kubectl, _bubblewrap, _kind, _damage, _leftovers):
+    for check in (
+        _system,
+        _folders,
+        _programs,
+        _kubectl,
+        _helm,
+        _crane,
+        _bubblewrap,
+        _kind,
+        _damage,
+        _leftovers,
+    ):
         for state, topic, detail in check():
             print(printable(f"{state:<9}{topic:<19}{' '.join(detail.split())}"), flush=True)
             problems += state == "problem"
@@ -150,6 +162,15 @@ def _bubblewrap() -> Iterator[Finding]:
 def _kubectl() -> Iterator[Finding]:
     own = shutil.which("kubectl")
     yield Finding("ok", "kubectl", own) if own else _program("kubectl", "kubernetes-client")
+
+
+def _helm() -> Iterator[Finding]:
+    own = shutil.which("helm")
+    yield Finding("ok", "Helm", own) if own else _program("Helm", chart.PACKAGE)
+
+
+def _crane() -> Iterator[Finding]:
+    yield _program("crane", "crane")
 
 
 def _kind() -> Iterator[Finding]:

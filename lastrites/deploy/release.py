@@ -25,7 +25,7 @@ class Release:
     ) -> None:
         self._planes, self._run, self.action = planes, run, action
         if build.for_cluster:
-            rendered = build.for_cluster(planes[MAIN_CLUSTER].api)
+            rendered = build.for_cluster(planes[MAIN_CLUSTER].api, action == "upgrade")
             build = replace(
                 build, manifests=rendered.manifests, hooks=rendered.hooks, programs=rendered.programs
             )
