@@ -72,6 +72,7 @@ def scenarios(environment):
 
         return scenario
 
+    environment.receive(KUBERNETES)  # the usual control plane, whichever the last test had
     yield scenarios
     environment.evict()
 
@@ -145,36 +146,6 @@ def test_webhook_that_leads_to_no_pod_of_ours_is_an_error_and_not_a_pass(build, 
 
         with pytest.raises(LastritesError, match="tap makes the API server call the Service belfry/other"):
             timeouts.poll(never, 20, lambda: "unnoticed")
-
-
-@sandboxed
-@pytest.mark.long
-@pytest.mark.parametrize("host", ["", "192.0.2.200", "127.0.0.1"], ids=["ours", "another's", "loopback"])
-def test_webhook_with_aggregator_routing(build, scenarios, environment, monkeypatch, host):
-    """Ours stands in for another's API server, with an address for this machine that is never dialled."""
-    rule = {"apiGroups": [BELL.group], "apiVersions": ["*"], "resources": ["bells"], "operations": ["CREATE"]}
-    webhook = {
-        "name": "tap.pods.example",
-        "rules": [rule],
-        "sideEffects": "None",
-        "admissionReviewVersions": ["v1"],
-    }
-    webhook["clientConfig"] = {"service": {"name": "bell", "namespace": "belfry"}}
-    injected = {"annotations": {"cert-manager.io/inject-ca-from": "belfry/serving"}}
-    (validating,) = (each for each in WEBHOOK_CONFIGURATIONS if each.name.startswith("Validating"))
-    declared = build(env={"WEBHOOK": "bell"})
-    declared.manifests.append(validating.manifest("tap", injected, webhooks=[webhook]))
-    setup = ClusterSetup(api_server=("--enable-aggregator-routing",))
-    environment.receive(KUBERNETES, setup)
-    if host:
-        monkeypatch.setattr(routes, "EmbeddedControlPlane", type(None))
-        monkeypatch.setattr(environment.plane(), "webhook_host", host)
-        monkeypatch.setattr(
-            environment.plane().egress, "route", lambda _, port: egress.to_loopback("127.0.0.1", port)
-        )
-    said = "aggregator routing on.*--webhook-host" if host == "127.0.0.1" else "it is cracked"
-    with pytest.raises(LastritesError, match=said), scenarios(declared, setup)() as (cluster, _):
-        cluster.create(BELL.manifest("cracked", spec={"cracked": True}))
 
 
 @sandboxed
@@ -254,6 +225,36 @@ def test_uninstall_install_and_upgrade(build, scenarios, environment):
         assert "deletionTimestamp" in api.get(CRD, "bells.pods.example")["metadata"]
     with scenario() as (cluster, _):
         assert facts(cluster)["METAL"] == "bronze"
+
+
+@sandboxed
+@pytest.mark.long
+@pytest.mark.parametrize("host", ["", "192.0.2.200", "127.0.0.1"], ids=["ours", "another's", "loopback"])
+def test_webhook_with_aggregator_routing(build, scenarios, environment, monkeypatch, host):
+    """Ours stands in for another's API server, with an address for this machine that is never dialled."""
+    rule = {"apiGroups": [BELL.group], "apiVersions": ["*"], "resources": ["bells"], "operations": ["CREATE"]}
+    webhook = {
+        "name": "tap.pods.example",
+        "rules": [rule],
+        "sideEffects": "None",
+        "admissionReviewVersions": ["v1"],
+    }
+    webhook["clientConfig"] = {"service": {"name": "bell", "namespace": "belfry"}}
+    injected = {"annotations": {"cert-manager.io/inject-ca-from": "belfry/serving"}}
+    (validating,) = (each for each in WEBHOOK_CONFIGURATIONS if each.name.startswith("Validating"))
+    declared = build(env={"WEBHOOK": "bell"})
+    declared.manifests.append(validating.manifest("tap", injected, webhooks=[webhook]))
+    setup = ClusterSetup(api_server=("--enable-aggregator-routing",))
+    environment.receive(KUBERNETES, setup)
+    if host:
+        monkeypatch.setattr(routes, "EmbeddedControlPlane", type(None))
+        monkeypatch.setattr(environment.plane(), "webhook_host", host)
+        monkeypatch.setattr(
+            environment.plane().egress, "route", lambda _, port: egress.to_loopback("127.0.0.1", port)
+        )
+    said = "aggregator routing on.*--webhook-host" if host == "127.0.0.1" else "it is cracked"
+    with pytest.raises(LastritesError, match=said), scenarios(declared, setup)() as (cluster, _):
+        cluster.create(BELL.manifest("cracked", spec={"cracked": True}))
 
 
 @sandboxed

@@ -32,7 +32,7 @@ class InstalledManifests:
         self._crds = {each["metadata"]["name"]: each for each in manifests if each["kind"] == CRD.name}
         self._namespaces: set[str] = set()
         self._installed: list[Json] = []
-        self._registered: dict[tuple[str, str, str], Json] = {}  # each of `webhooks` as it is installed
+        self._changes: dict[tuple[str, str, str], Json] = {}  # what a hook has made of each of `webhooks`
         self.routes = Routes(plane, manifests, programs)
         self.webhooks: list[Json] = []  # admission webhooks and APIServices
         self.left_out: list[str] = []
@@ -50,7 +50,8 @@ class InstalledManifests:
 
     def install_the_rest(self, redactor: Redactor) -> None:
         plain, api = list(self._sorted_out()), self._plane.api
-        self._registered = {_identity(each): self.routes.routed(each) for each in self.webhooks}
+        for each in self.webhooks:
+            self.routes.routed(each)  # so that the routes know their Services
         made = [*certificates.secrets(self._manifests, self._plane.authority), *self.routes.service_objects()]
         objects = list({_identity(each): each for each in (*plain, *made)}.values())
         for each in objects:
@@ -63,13 +64,18 @@ class InstalledManifests:
         self._each(self._install, self._installed)
 
     def register_webhooks(self) -> None:
-        self._each(lambda each: self._install(each, self._registered[_identity(each)]), self.webhooks)
+        """They are routed each time, as a plain program has a new port for each start."""
+
+        def register(each: Json) -> None:
+            self._install(each, self.routes.routed(each) | self._changes.get(_identity(each), {}))
+
+        self._each(register, self.webhooks)
 
     def keep_changes_to_webhooks(self) -> None:
         """Such as the certificate that a hook has put in, for each time that they are registered."""
-        for key, each in self._registered.items():
+        for each in self.webhooks:
             live = self._plane.api.get(self._plane.api.kind_of(each), each["metadata"]["name"]) or {}
-            self._registered[key] = each | {
+            self._changes[_identity(each)] = {
                 field: live[field] for field in ("webhooks", "spec") if field in live
             }
 
