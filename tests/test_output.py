@@ -85,7 +85,7 @@ def test_a_run_ends_with_what_was_not_tested_and_each_reason_once():
     rows = [
         row("skipped", scenario="a", message="give --changed-sample"),
         row("pass", scenario="b", untested=["it made nothing"]),
-        row("skipped", scenario="c", message="give --changed-sample"),
+        *(row("skipped", scenario=f"c[{it}]", message="give --changed-sample") for it in "xy"),
         row("pass", scenario="d"),
     ]
     lines = [line.strip() for line, _ in summary(list(map(Result.from_json, rows)), in_full=False)]

@@ -14,7 +14,9 @@ from lastrites.history.entries import Log
 from lastrites.history.history import History
 from lastrites.history.redaction import MASK, Redactor
 from lastrites.kube.kinds import SECRET
+from lastrites.results.result import Result
 from lastrites.results.timeline.saving import save_evidence
+from lastrites.subject import Identity
 
 ENCODINGS = [
     str,
@@ -92,3 +94,9 @@ def test_a_log_past_the_limit_is_cut_and_says_so_but_can_still_be_waited_for(mon
     history.logs.close()
     assert saved[9:] == ["lastrites: talker's log passed the limit of 9 MiB: 4 lines were dropped"]
     assert history.entries[-1].text == "the end"
+
+
+def test_a_secret_that_follows_its_flag_stays_out_of_the_result():
+    subject, flags = Identity("it", None, "custom"), ["--api-token", "hunter2", "-v", "4"]
+    result = Result.begin({"scenario": "a"}, subject, flags, backend="embedded", kubernetes="1.34.3")
+    assert result.subject.flags == ["--api-token", MASK, "-v", "4"]

@@ -1,12 +1,15 @@
 """`lastrites check`: the deletion contract for any operator, from its install manifests or its chart."""
 
 import argparse
+import difflib
 import shlex
 from pathlib import Path
 
 import pytest
 
 from lastrites.cli import operator
+from lastrites.deploy.description.schema import SETTINGS
+from lastrites.host import progress
 from lastrites.text import printable
 
 
@@ -31,4 +34,10 @@ def main(args: list[str]) -> int:
             print("They hold credentials that you gave. Take those out before you commit them.")
         return 0
     with given.handed_to_pytest() as handed:
-        return pytest.main([*handed, *rest])
+        code = pytest.main([*handed, *rest])
+    if code == pytest.ExitCode.USAGE_ERROR:  # pytest has refused what was left to it, and knows none of ours
+        ours = [f"--{each.key}" for each in SETTINGS.values() if each.help]
+        for given_option in (each.partition("=")[0] for each in rest):
+            for meant in difflib.get_close_matches(given_option, ours, 1, cutoff=0.85):
+                progress.say(printable(f"by {given_option}, did you mean {meant}?"))
+    return code

@@ -173,7 +173,7 @@ def _tell_choices(declaration: Declaration, usual: dict[str, Any], config: Confi
     files = dict.fromkeys(os.path.relpath(each.path) for each in declaration.samples.values())
     chosen = [CONFIG_FILE] if config else []
     chosen += [f"the manifests in {each}" for each in usual.get("manifests", ())]
-    chosen += [f"the sample {each}" for each in files if "sample" in usual]
+    chosen += [f"the sample{'s' * (len(files) > 1)} {', '.join(files)}"] if "sample" in usual else []
     chosen += [f"the manager built from {each.package}" for each in usual.get("command", {}).values()]
     if chosen:
         progress.say(printable(f"using {', '.join(chosen)}"))

@@ -147,7 +147,7 @@ class Result(_Record, frozen=True, kw_only=True):
             "name": subject.name,
             "version": subject.version or UNRELEASED,
             "origin": subject.origin,
-            "flags": [Redactor().text(flag) for flag in flags],
+            "flags": Redactor().words(flags),
         }
         setting = {"backend": backend, "kubernetes": kubernetes, "subject": tested}
         return cls.from_json(scenario | setting | {"verdict": "error", "outcome": "broken", "seconds": 0.0})

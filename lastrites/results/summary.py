@@ -1,8 +1,9 @@
 """The terminal summary: for each report, what happened, in plain words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from lastrites.results.acceptance import check_of
 from lastrites.results.result import Result, TestedSample
 from lastrites.results.verdict import FAILING, VERDICTS
 from lastrites.text import counted
@@ -69,13 +70,19 @@ def verdict_line(row: Result) -> str:
 
 
 def untested(rows: Sequence[Result]) -> dict[str, list[str]]:
-    """The scenarios that were skipped or had nothing to bite on, by the reason. None stands for all."""
+    """Those that were skipped or had nothing to bite on, by the reason. An empty list stands for all."""
     gaps: dict[str, dict[str, None]] = defaultdict(dict)
     for row in rows:
         for why in [row.message] if row.verdict == "skipped" else row.untested:
             gaps[" ".join(why.split())][row.scenario] = None
     judged = {row.scenario for row in rows if row.verdict not in ("skipped", "error")}
-    return {why: [] if len(its) > 2 and its.keys() == judged else list(its) for why, its in gaps.items()}
+
+    def names(scenarios: Collection[str]) -> list[str]:
+        """A check's own name stands for all its samples."""
+        partly = {check_of(row.scenario) for row in rows if row.scenario not in scenarios}
+        return list(dict.fromkeys(it if check_of(it) in partly else check_of(it) for it in scenarios))
+
+    return {why: [] if len(its) > 2 and its.keys() == judged else names(its) for why, its in gaps.items()}
 
 
 def totals(rows: Sequence[Result], noun: str = "scenario") -> str:
