@@ -73,10 +73,12 @@ def test_correct_operator_gives_no_finding_and_an_interrupted_search_resumes(tmp
         [LASTRITES, "explore", *args],
         cwd=project,
         env=child_env(),
+        stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
     )
     with search:
+        search.stdout.close()  # as Ctrl-C does to `| tee`
         for line in search.stderr:
             print(line, end="")
             if line.startswith("lastrites: [2/"):

@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 import signal
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -34,7 +35,12 @@ def main(args: list[str]) -> int:
     folder = settings_of(options, Path.cwd()).results
     marks = MARKS | {FINDINGS_FILE: FINDINGS_MARK, JOURNAL_FILE: JOURNAL_MARK}
     with claimed(folder, marks), ExitStack() as handed:
-        return _explore(options, passed_on(options, rest), folder, handed)
+        try:
+            return _explore(options, passed_on(options, rest), folder, handed)
+        except BrokenPipeError:  # Ctrl-C ends a reader such as `tee` too, and that is no success
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            return INTERRUPTED
 
 
 def _explore(options: argparse.Namespace, run_args: list[str], folder: Path, handed: ExitStack) -> int:
@@ -83,7 +89,7 @@ def _explore(options: argparse.Namespace, run_args: list[str], folder: Path, han
     found = output.as_json(search, accepted, complete=complete)
     output.write_findings(folder, search, found)
     output.write_timeline(folder, search)
-    print(*map(printable, output.summary(folder, found)), sep="\n")
+    print(*map(printable, output.summary(folder, found)), sep="\n", flush=True)
     if not complete:
         print("To go on, give the same command with --resume.")
         return INTERRUPTED

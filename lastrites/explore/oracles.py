@@ -54,8 +54,8 @@ class Violation(WrongState):
 
     def undecided(self, seconds: float) -> "Violation":
         summary = (
-            f"it recovered only when it was restarted ({self.summary}). Its next retry was more than "
-            f"{seconds:.0f} s away, or would never have come: lastrites cannot tell which"
+            f"a restart mended it after {seconds:.0f} s of silence, so lastrites cannot tell whether a later "
+            f"retry would have: {self.summary}"
         )
         return replace(self, oracle="undecided", summary=summary)
 
