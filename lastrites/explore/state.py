@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from lastrites.environment.simulated.hardware import NODES
 from lastrites.errors import BadInput
-from lastrites.facts.objects import is_terminating, owners
+from lastrites.facts.objects import is_terminating
 from lastrites.history.entries import Key, Revision
 from lastrites.kube.kinds import Json
 from lastrites.names import HOLD, IN_EVERY_NAMESPACE, MAIN_CLUSTER
@@ -100,7 +100,7 @@ def observe(run: ScenarioRun) -> State:
             counts[Observation(group, TERMINATING)] += 1
         found["metadata"] = {name: metadata[name] for name in _COMPARED_METADATA if name in metadata} | {
             "finalizers": sorted(set(metadata.get("finalizers", [])) - {HOLD}),
-            "ownerReferences": sorted(each.kind for each in owners(revision.object)),
+            "ownerReferences": sorted(each["kind"] for each in metadata.get("ownerReferences", [])),
         }
         for path, value in _leaves(found, ()):
             plain = _NODE.sub("<node>", general(run, value)) if isinstance(value, str) else value
