@@ -3,6 +3,7 @@
 import base64
 import json
 import shutil
+import subprocess
 import tarfile
 import urllib.request
 from contextlib import closing
@@ -94,6 +95,12 @@ def test_archives_and_folders_hold_the_same(tmp_path):
     for source in (folder, packed, docker_archive(tmp_path / "saved.tar", both, User="7")):
         image = Image.read("it", source)
         assert (files_of(image, tmp_path), image.config) == ({"kept": "old", "dir/new": "new"}, {"User": "7"})
+
+
+@pytest.mark.long
+def test_layer_may_be_packed_with_zstd(tmp_path):
+    packed = subprocess.check_output([conda.install("zstd").program("zstd")], input=layer({"a": b"a"}))
+    assert files_of(Image.read("it", docker_archive(tmp_path / "it.tar", [packed])), tmp_path) == {"a": "a"}
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import os
 import shutil
 import sys
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from lastrites.deploy.pod import arguments
 from lastrites.deploy.pod.spec import DEFAULT_CONTAINER, Pod
 from lastrites.environment.setup import ClusterSetup
 from lastrites.errors import LastritesError
+from lastrites.host.sandbox import bubblewrap
 from lastrites.kube.api import Refused
 from lastrites.kube.kinds import (
     CLUSTER_ROLE,
@@ -101,8 +103,27 @@ def hooks(event, policy, *args):
     ]
 
 
+def test_plain_program_gets_only_the_variables_that_are_let_in(scenarios, tmp_path, monkeypatch):
+    for name in ("LET_IN", "CLOUD_TOKEN", "KUBERNETES_SERVICE_HOST"):
+        monkeypatch.setenv(name, "made-up")
+    command, passed = (
+        ["/bin/sh", "-c", "env > seen; echo done; exec sleep 600"],
+        ["LET_IN", "KUBERNETES_SERVICE_HOST"],
+    )
+    program = Program(
+        "plain", command, {"OWN": "1"}, tmp_path, ready="done", sandbox=Sandbox(variables=passed)
+    )
+    with scenarios(Build([program]))():
+        seen = dict(each.split("=", 1) for each in (tmp_path / "seen").read_text().splitlines())
+    assert ([name for name in seen if seen[name] == "made-up"], seen["OWN"]) == (["LET_IN"], "1")
+    assert seen["HOME"] != os.environ["HOME"]
+
+
 @sandboxed
-def test_pod_runs_from_its_image_with_its_init_container_and_sidecar(build, scenarios):
+@pytest.mark.parametrize("root", ["overlay", pytest.param("copy", marks=pytest.mark.long)])
+def test_pod_runs_from_its_image_with_its_init_container_and_sidecar(build, scenarios, monkeypatch, root):
+    if root == "copy":
+        monkeypatch.setattr(bubblewrap, "has_overlays", lambda: False)
     with scenarios(build())() as (cluster, _):
         assert facts(cluster) == {
             **{"user": "1234:99", "folder": "/srv/bell", "words": ["ring"], "phase": "Ready"},

@@ -55,7 +55,7 @@ def start():
             scratch, lines = workspace.folder("pod"), []
             program = Program("it", list(map(str, command)), folder=folder, sandbox=Sandbox(paths=paths))
             env = toolchains.variables()
-            container = containers.from_machine(program, program.command, env, (), credentials, scratch)
+            container = containers.from_machine(program, program.command, env, credentials, scratch)
             for each in volumes:
                 container.files.mount(each, planted(workspace.folder("volume") / "mark", "volume").parent)
             started.append(container.start("it", "pod", network, scratch, lines.append))
@@ -87,7 +87,15 @@ def test_no_credential_can_be_read(home, project, tmp_path, start, output, monke
     planted(project / ".env"), planted(project / ".git/config"), planted(start.workspace.path / "admin")
     (project / "link").symlink_to(home / ".aws")
     search = f"grep -Rs {SECRET[:-1]}. {tmp_path} {start.workspace.path}; cat README ~/.local/bin/tool; env"
-    said = output(project, "/bin/sh", "-c", search, credentials=[planted(project / "admin.conf")])
+    said = output(
+        project,
+        "/bin/sh",
+        "-c",
+        search,
+        "sh",
+        home / "keys.json",
+        credentials=[planted(project / "admin.conf")],
+    )
     assert "read mea tool" in said
     assert SECRET not in said
 

@@ -50,14 +50,12 @@ def from_machine(
     program: Program,
     command: Sequence[str],
     env: Mapping[str, str],
-    flags: Sequence[str],
     credentials: Collection[Path],
     scratch: Path,
 ) -> Container:
-    """Only what the user wrote can let a file in, and so no word of the manifests does."""
-    project, given = (program.folder or Path.cwd()).resolve(), [*program.command, *flags]
-    given += [each for value in program.env.values() for each in value.split(os.pathsep)]
-    files = machine.view(scratch, project, given, env, named=program.sandbox.paths, credentials=credentials)
+    """Only the user's own words can let code in, and no word of the manifests."""
+    project, named = (program.folder or Path.cwd()).resolve(), program.sandbox.paths
+    files = machine.view(scratch, project, program.command, env, named=named, credentials=credentials)
     return Container(
         command, {"HOME": str(machine.home()), **env}, files, project, (os.getuid(), os.getgid())
     )

@@ -70,7 +70,7 @@ class PodProgram(LocalProgram):
                 "name them"
             )
         elif machine.is_shared(project):
-            yield f"{name}: {project} is more than a project, so it sees only what its command names"
+            yield f"{name}: {project} is more than a project, so it sees only its own code"
 
     @property
     def missing(self) -> list[Reference]:
@@ -213,7 +213,7 @@ class PodProgram(LocalProgram):
             env = self._inherited() | self._on_this_machine(own) | ours
             credentials = [each.kubeconfig for each in self._planes.values()]
             container = containers.from_machine(
-                self.program, self._own_command(own), env, self._flags(), credentials, scratch
+                self.program, self._own_command(own), env, credentials, scratch
             )
         for mount in self._volumes.mounts(spec, own):
             container.files.mount(mount.path, mount.source, writable=mount.writable)

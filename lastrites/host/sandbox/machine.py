@@ -70,7 +70,7 @@ def view(
         files.show(each)
     for each in (Path("/tmp"), Path("/var/tmp"), home()):
         files.add_folder(each)
-    given = list(_named_in(command, project))
+    given = list(_code_in(command, project))
     folders = [each.parent.resolve() for each in given if each.suffix in _SCRIPTS]
     if not is_shared(project):
         files.show(project, writable=True)
@@ -102,11 +102,13 @@ def _matching(folder: Path, patterns: Sequence[str]) -> Iterator[Path]:
     return (each for pattern in patterns for each in folder.glob(pattern))
 
 
-def _named_in(command: Sequence[str], project: Path) -> Iterator[Path]:
-    """The files that the user's own command names, also as `--flag=FILE`."""
-    for word in command:
-        if os.path.isfile(path := project / word.rpartition("=")[2]):  # noqa: PTH113
-            yield path
+def _code_in(command: Sequence[str], project: Path) -> Iterator[Path]:
+    """Its program, and the scripts and jars that it names. Any other file may be a secret."""
+    yield Path(command[0])
+    for name in (each for word in command[1:] for each in word.split(os.pathsep)):
+        path = project / name
+        found = path.parent.glob("*.jar") if path.name == "*" and os.sep in name else [path]
+        yield from (each for each in found if each.suffix in _SCRIPTS and os.path.isfile(each))  # noqa: PTH113
 
 
 def _beside_scripts(given: Sequence[Path]) -> Iterator[Path]:
