@@ -74,6 +74,7 @@ class ControlPlane:
             "--endpoint-reconciler-type=none",  # it refuses a loopback address
             "--etcd-servers=unix://clients:0",
             "--authorization-mode=Node,RBAC",
+            "--feature-gates=WatchList=false",  # with this etcd, a watch that names no version would fail
             "--enable-admission-plugins=NodeRestriction",
             "--client-ca-file=ca.crt",
             "--token-auth-file=tokens.csv",
