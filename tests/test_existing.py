@@ -333,7 +333,7 @@ def test_what_the_subject_made_is_removed_and_what_it_changed_is_named(theirs, c
         api.update(ROLE.manifest("made-by-put"))
         api.create(LEASE.manifest("leader", THEIRS))
         api.patch(ROLE, "shared", {"metadata": {"annotations": {"seen": "yes"}}})
-    assert "changed by the subject, and left as not ours: ClusterRole shared\n" in capsys.readouterr().err
+    assert "changed by this run, and left as not ours: ClusterRole shared\n" in capsys.readouterr().err
 
 
 def test_no_balancers_where_a_cloud_may_be_listening(theirs):

@@ -16,6 +16,7 @@ from lastrites.kube.kinds import (
     CRD,
     NAMESPACE,
     PERSISTENT_VOLUME,
+    PERSISTENT_VOLUME_CLAIM,
     POD,
     SERVICE_ACCOUNT,
     WEBHOOK_CONFIGURATIONS,
@@ -231,6 +232,18 @@ def test_its_namespace_cannot_be_deleted_from_under_someone(owner, subject):
         subject.delete(NAMESPACE, "tenant")
     owner.delete(CONFIG_MAP, "moved-in", "tenant")
     subject.delete(NAMESPACE, "tenant")
+
+
+def test_no_claim_is_made_that_could_take_their_volume(scene, owner, subject):
+    def claim(name, **spec):
+        room = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+        metadata = {"namespace": scene[1].clusters.recorder().namespace}
+        return PERSISTENT_VOLUME_CLAIM.manifest(name, metadata, spec=room | spec)
+
+    for each in (claim("any"), claim("named", volumeName="data", storageClassName="fast")):
+        with pytest.raises(Refused, match="could take PersistentVolume data"):
+            subject.create(each)
+    subject.create(claim("other", storageClassName="fast"))
 
 
 def webhooks(name, **more):

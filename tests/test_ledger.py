@@ -47,7 +47,7 @@ def test_neither_our_label_nor_a_scenarios_name_makes_an_object_ours(theirs, cap
         assert "deletionTimestamp" not in theirs.current(data)["metadata"]
     assert not theirs.api.get(PERSISTENT_VOLUME, "own")
     assert theirs.current(lookalike) == lookalike
-    assert "changed by the subject, and left as not ours: PersistentVolume data\n" in capsys.readouterr().err
+    assert "changed by this run, and left as not ours: PersistentVolume data\n" in capsys.readouterr().err
     theirs.api.delete(ROLE, lookalike["metadata"]["name"])
 
 

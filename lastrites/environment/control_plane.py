@@ -98,17 +98,16 @@ class ControlPlane(ABC):
     def admit_balancers(self) -> None:  # noqa: B027
         """Raise NotApplicable if a LoadBalancer Service could get a real balancer here."""
 
-    def is_ours(self, found: Json) -> bool:
-        """In a cluster that we started, everything is."""
-        return True
-
     def may_remove(self, found: Json) -> bool:
-        """Whether it is ours, with all that it holds."""
+        """Whether it is ours, with all that it holds. In a cluster that we started, everything is."""
         return True
 
     def objection_to(self, manifest: Json) -> str | None:
         """Why this part of a subject's manifests must be left out here."""
         return None
+
+    def check_routes(self) -> None:  # noqa: B027
+        """Raise if the subject has asked to be called in a way that cannot be arranged here."""
 
     def check(self) -> None:
         self.proxy.check()

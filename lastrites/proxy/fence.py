@@ -28,6 +28,10 @@ class Attempt:
     def asking(self, **query: str) -> "Attempt":
         return replace(self, url=str(URL(self.url, encoded=True).update_query(query)))
 
+    def on_trial(self) -> "Attempt":
+        """A dry run, whose answer shows in JSON what the write would leave, whatever its own form."""
+        return replace(self.asking(dryRun="All"), accept="application/json")
+
 
 class Answer(Protocol):
     @property

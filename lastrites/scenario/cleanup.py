@@ -1,29 +1,30 @@
 """Removes what a scenario made, without waiting for any finalizer's owner."""
 
 import time
-from collections.abc import Iterator
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from lastrites import timeouts
 from lastrites.environment.control_plane import Capability
-from lastrites.history.entries import Write
+from lastrites.facts.objects import controller_finalizers
+from lastrites.history.entries import Key, Write
 from lastrites.history.history import History
-from lastrites.host import progress
 from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.kinds import EVENT, NAMESPACE, SERVICE_ACCOUNT, Json, Kind
 from lastrites.kube.removal import items_if_served, remove_all, remove_by_force
-from lastrites.names import NAMESPACE_PREFIX, is_scenario_namespace
+from lastrites.names import NAMESPACE_PREFIX
 from lastrites.scenario.recorder import Recorder
-from lastrites.text import printable
 
-_AT_ONCE = 4
-_OK, _CREATED = 200, 201
+_AT_ONCE, _NAMED = 4, 5
+_CREATED = 201
 _POLL_SECONDS = 0.2  # this is someone's API server
 
 
-def sweep(recorder: Recorder, history: History) -> None:
+def sweep(recorder: Recorder, history: History) -> list[str]:
+    """Returns a warning for each finalizer of a controller's that it had to strip."""
     plane, api = recorder.plane, recorder.plane.api
+    stripped: dict[str, set[Key]] = defaultdict(set)
     recorder.close()
     plane.check()
     writes = [each for each in history.entries if isinstance(each, Write) and each.cluster == plane.name]
@@ -39,10 +40,15 @@ def sweep(recorder: Recorder, history: History) -> None:
     spared = (NAMESPACE, EVENT)
     scopes = [each for each in watched if each[0] not in spared]
 
+    def remove(api: Api, kind: Kind, found: Json) -> None:
+        key = recorder.key(kind, found["metadata"]["name"], found["metadata"].get("namespace"))
+        for each in controller_finalizers({"metadata": {"finalizers": remove_by_force(api, kind, found)}}):
+            stripped[each].add(key)
+
     def try_to_remove(kind: Kind, found: Json) -> None:
         with suppress(Refused):  # the passes below try again, and say what is in the way
             if plane.may_remove(found):
-                remove_by_force(api, kind, found)
+                remove(api, kind, found)
 
     def left_in(scope: tuple[Kind, str]) -> list[tuple[Kind, Json]]:
         found = filter(recorder.owns, items_if_served(api, *scope))
@@ -52,7 +58,7 @@ def sweep(recorder: Recorder, history: History) -> None:
         # What the watches saw needs no list, so usually one pass of lists only confirms that it is gone.
         seen = [each for each in list(recorder.present.values()) if each[0] not in spared]
         list(pool.map(lambda each: try_to_remove(*each), seen))
-        remove_all(api, lambda: [each for left in pool.map(left_in, scopes) for each in left])
+        remove_all(api, lambda: [each for left in pool.map(left_in, scopes) for each in left], remove)
     if plane.can(Capability.SEE_EVERY_WRITE):
         # The namespace controller would take 5 s. Elsewhere it must, for the sake of kinds we never saw.
         for namespace in namespaces:
@@ -61,8 +67,13 @@ def sweep(recorder: Recorder, history: History) -> None:
                 api.update(NAMESPACE.manifest(namespace, spec={"finalizers": []}), "finalize")
     else:
         _await_gone(api, made)
-        if changed := sorted(_changed_but_not_made(recorder, writes)):
-            progress.say(printable(f"changed by the subject, and left as not ours: {', '.join(changed)}"))
+    return [_warning(finalizer, sorted(keys)) for finalizer, keys in sorted(stripped.items())]
+
+
+def _warning(finalizer: str, keys: list[Key]) -> str:
+    more = f" and {len(keys) - _NAMED} more" if len(keys) > _NAMED else ""
+    holders = ", ".join(map(str, keys[:_NAMED])) + more
+    return f"clean-up had to strip {finalizer} from {holders}, so what that finalizer stands for may be left"
 
 
 def _namespaces_made(recorder: Recorder, writes: list[Write]) -> list[str]:
@@ -91,17 +102,3 @@ def _await_gone(api: Api, namespaces: list[str]) -> None:
     timeouts.poll(
         gone, timeouts.CLEAN_UP, lambda: f"clean-up could not remove the Namespace {', '.join(left())}"
     )
-
-
-def _changed_but_not_made(recorder: Recorder, writes: list[Write]) -> Iterator[str]:
-    plane = recorder.plane
-    changes = (each for each in writes if each.verb in ("update", "patch") and each.code == _OK)
-    for key, write in {
-        each.key: each for each in changes if not is_scenario_namespace(each.namespace)
-    }.items():
-        with tolerating(404):
-            found = plane.api.get(
-                plane.api.find_kind(write.api_version, write.resource), key.name, key.namespace
-            )
-            if found and not plane.is_ours(found):
-                yield str(key)

@@ -14,7 +14,6 @@ from lastrites.kube.kinds import EVENT, NAMESPACE, Json, Kind
 from lastrites.kube.watch import Watch
 from lastrites.names import IN_EVERY_NAMESPACE, NAMESPACE_PREFIX, OWNER_LABEL, is_scenario_namespace
 from lastrites.proxy.faults import Fault, Faults, Target
-from lastrites.proxy.fence import UNROUTED
 from lastrites.proxy.requests import answer, parse
 from lastrites.scenario.waiting import Waiter
 
@@ -36,7 +35,6 @@ class Recorder:
         self._namespaces = {"", self.namespace}  # those in which the scenario or its subject has been at work
         self._our_uids: set[str] = set()
         self._requested: set[Key] = set()  # what a write may have created
-        self._unrouted = ""  # without its webhook or API, a subject is not the one that it ships as
         self._closed = False
 
     @property
@@ -118,8 +116,7 @@ class Recorder:
             self.record(write)
 
     def check(self) -> None:
-        if self._unrouted:
-            raise LastritesError(self._unrouted)
+        self.plane.check_routes()
         for watch in list(self.watches.values()):
             watch.check()
 
@@ -153,8 +150,6 @@ class Recorder:
         return self._faults.catch(target)
 
     def record(self, entry: Entry) -> None:
-        if isinstance(entry, Write) and entry.message.startswith(UNROUTED):
-            self._unrouted = entry.message
         if not isinstance(entry, Write) or self._concerns_us(entry):
             self._history.record(entry)
 

@@ -53,8 +53,9 @@ class RemoteControlPlane(ControlPlane):
         self._remote.check()
         super().check()
 
-    def is_ours(self, found: Json) -> bool:
-        return self._ownership.is_ours(found)
+    def check_routes(self) -> None:
+        if refusal := self._fence.unrouted.get(self._fence.subject):
+            raise LastritesError(refusal)
 
     def may_remove(self, found: Json) -> bool:
         return self._ownership.is_ours(found) and not self._ownership.others_inside(found)
@@ -85,7 +86,7 @@ class RemoteControlPlane(ControlPlane):
 
     def install(self, manifest: Json) -> None:
         old = self.api.get(self.api.kind_of(manifest), *name_and_namespace(manifest))
-        if old and not self.is_ours(old):
+        if old and not self._ownership.is_ours(old):
             raise BadInput(f"refusing to replace {named([old])} in {self._remote}: it is not lastrites' own")
         if objection := self.objection_to(manifest):
             raise NotApplicable(f"it needs {named([manifest])}, and {objection}")
@@ -95,7 +96,7 @@ class RemoteControlPlane(ControlPlane):
 
     def uninstall(self, manifest: Json) -> None:
         old = self.api.get(self.api.kind_of(manifest), *name_and_namespace(manifest))
-        if old and self.is_ours(old):
+        if old and self._ownership.is_ours(old):
             super().uninstall(manifest)
 
     def _install_new_crds(self, crds: Sequence[Json]) -> None:

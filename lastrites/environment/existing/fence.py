@@ -11,7 +11,7 @@ from lastrites.environment.existing.ledger import Ledger, is_tracked
 from lastrites.environment.existing.ownership import Ownership, named
 from lastrites.environment.existing.preconditions import bound
 from lastrites.kube.api import Api, tolerating
-from lastrites.kube.kinds import NAMESPACE, Json, Kind, dig
+from lastrites.kube.kinds import NAMESPACE, PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM, Json, Kind, dig
 from lastrites.kube.removal import items_if_served
 from lastrites.proxy.bodies import read, summarize
 from lastrites.proxy.fence import FENCED, AnyAnswer, Attempt, Fenced
@@ -22,6 +22,7 @@ Send = Callable[[Attempt], AnyAnswer]
 _REMEDY = "If nobody depends on this cluster, --disposable allows that"
 # Leases are for electing a leader, and the Events of cluster-scoped objects go to `default`.
 _MADE_ANYWHERE = ("leases", "events")
+_CLAIMING = ("persistentvolumeclaims", "statefulsets")
 _STALE = (409, 422)  # what a failed precondition is answered with
 _MOST_TRIES = 10
 
@@ -29,11 +30,14 @@ _MOST_TRIES = 10
 class LedgerFence:
     #: Nobody depends on the cluster: nothing is refused as someone else's, and the ledger is kept as ever.
     disposable = False
-    subject_is_installed = False
+    #: Whose scenario is running.
+    subject, subject_is_installed = "", False
 
     def __init__(self, api: Api, ledger: Ledger, ownership: Ownership) -> None:
         self._api, self._ledger, self._ownership = api, ledger, ownership
         self.homes: set[str] = set()  # the namespaces in which a subject's manifests run it
+        self.changed: dict[str, Json] = {}  # other people's objects, by UID
+        self.unrouted: dict[str, str] = {}  # by subject: without that server, it is not as it ships
 
     def carry(self, attempt: Attempt, send: Send[AnyAnswer], *, by_harness: bool = False) -> AnyAnswer:
         request, path = parse(attempt.method, attempt.url, attempt.body), attempt.url.partition("?")[0]
@@ -41,7 +45,11 @@ class LedgerFence:
             self._refuse(f"{attempt.method} {path} names no object")
             return send(attempt)
         is_token = request.subresource == "token" and not by_harness
-        if not (request.is_write or is_token) or self._ownership.is_scenarios(request.namespace):
+        if not (request.is_write or is_token):
+            return send(attempt)
+        if not self.disposable and (volumes := self._volumes_at_risk(attempt, request, send)):
+            self._refuse(f"a claim of this {self._kind(request).name} could take {named(volumes)}")
+        if self._ownership.is_scenarios(request.namespace):
             return send(attempt)
         if request.verb == "deletecollection":
             return self._delete_each(attempt, request, send)
@@ -66,30 +74,25 @@ class LedgerFence:
         *,
         by_harness: bool,
     ) -> AnyAnswer:
+        """`found` is what has the name now."""
         creates = request.verb == "create" and not request.subresource
-        may_create = not request.subresource and (
-            request.verb in ("create", "update") or "apply" in attempt.content_type
-        )
-        if found and not creates:
-            if not self._ownership.is_ours(found):
-                self._refuse(self._whose(found))
-                return send(attempt)
+        if found and not creates and not self._ownership.is_ours(found):
+            self._refuse(self._whose(found))
             if (
-                request.verb == "delete"
-                and not self.disposable
-                and (others := self._ownership.others_inside(found))
-            ):
-                self._refuse(f"{named([found])} holds {named(others)}")
-        elif may_create and not by_harness:
+                answer := self._vetted(attempt, request, found, send, by_harness) or send(attempt)
+            ).status < 300:
+                self.changed[found["metadata"]["uid"]] = found
+            return answer
+        may_create = (creates or not found) and _may_create(attempt, request)
+        if may_create and not by_harness:
             self._admit_creation(request)
+        if found and request.verb == "delete":
+            self._admit_deletion(found)
         if request.subresource in (*TUNNELS, "token"):
             return send(attempt)
         if not creates:
-            try:
-                attempt = bound(attempt, request, found)
-            except ValueError as error:
-                self._refuse(f"the body of this {request.verb} of {request.name} cannot be read: {error}")
-        if not by_harness and (refusal := registrations.vet(attempt, request, found, send, self.disposable)):
+            attempt = self._bound(attempt, request, found)
+        if refusal := self._vetted(attempt, request, None if creates else found, send, by_harness):
             return refusal
         if not (found or may_create) or (request.subresource == "status" and found and is_tracked(found)):
             return send(attempt)
@@ -108,6 +111,36 @@ class LedgerFence:
                     )
         return answer
 
+    def _vetted(
+        self, attempt: Attempt, request: Request, found: Json | None, send: Send[AnyAnswer], by_harness: bool
+    ) -> AnyAnswer | None:
+        try:
+            return None if by_harness else registrations.vet(attempt, request, found, send, self.disposable)
+        except Fenced as refusal:
+            self.unrouted[self.subject] = str(refusal)
+            raise
+
+    def _bound(self, attempt: Attempt, request: Request, found: Json | None) -> Attempt:
+        try:
+            return bound(attempt, request, found)
+        except ValueError as error:
+            self._refuse(f"the body of this {request.verb} of {request.resource} cannot be read: {error}")
+        return attempt
+
+    def _volumes_at_risk(self, attempt: Attempt, request: Request, send: Send[AnyAnswer]) -> list[Json]:
+        """Kubernetes binds a claim to any volume that fits, and may wipe that when the claim goes."""
+        if request.resource not in _CLAIMING or not _may_create(attempt, request):
+            return []
+        volumes = self._ownership.foreign(PERSISTENT_VOLUME)
+        if not (free := [each for each in volumes if not dig(each, "spec", "claimRef", "uid")]):
+            return []
+        result = read(send(attempt.on_trial()).data)
+        is_new = (
+            result.get("kind") == PERSISTENT_VOLUME_CLAIM.name and dig(result, "status", "phase") != "Bound"
+        )
+        claims = [result] if is_new else dig(result, "spec", "volumeClaimTemplates") or []
+        return [each for each in free if any(_may_bind(claim["spec"], each) for claim in claims)]
+
     def _delete_each(self, attempt: Attempt, request: Request, send: Send[AnyAnswer]) -> AnyAnswer:
         """Still as collections, of one object each, since that is what the caller has the right to delete."""
         if self.disposable:
@@ -118,15 +151,11 @@ class LedgerFence:
         for each in chosen:
             if not self._ownership.is_ours(each):
                 self._refuse(self._whose(each))
-            if others := self._ownership.others_inside(each):
-                self._refuse(f"{named([each])} holds {named(others)}")
+            self._admit_deletion(each)
         targets: Sequence[Json | None] = chosen
         for found in targets or [None]:
             name = dig(found, "metadata", "name") or "lastrites-nothing"
-            try:
-                single = bound(attempt.asking(fieldSelector=f"metadata.name={name}"), request, found)
-            except ValueError as error:
-                raise Fenced(f"{FENCED}: the options of this delete cannot be read: {error}") from None
+            single = self._bound(attempt.asking(fieldSelector=f"metadata.name={name}"), request, found)
             if (answer := send(single)).status >= 400:
                 break
         return answer
@@ -141,6 +170,10 @@ class LedgerFence:
         if home and not self._ownership.is_ours(home):
             self._refuse(f"{what} would be made in the Namespace {namespace}, which is someone else's")
 
+    def _admit_deletion(self, found: Json) -> None:
+        if not self.disposable and (others := self._ownership.others_inside(found)):
+            self._refuse(f"{named([found])} holds {named(others)}")
+
     def _whose(self, found: Json) -> str:
         if others := self._ownership.changed_by(found):
             return f"{named([found])} has since been changed by {', '.join(others)}"
@@ -154,3 +187,15 @@ class LedgerFence:
         with tolerating(404):
             return self._api.find_kind(request.api_version, request.resource)
         return Kind(request.api_version, request.resource, request.resource, bool(request.namespace))
+
+
+def _may_create(attempt: Attempt, request: Request) -> bool:
+    return not request.subresource and (
+        request.verb in ("create", "update") or "apply" in attempt.content_type
+    )
+
+
+def _may_bind(claim: Json, volume: Json) -> bool:
+    if claim.get("volumeName"):
+        return bool(claim["volumeName"] == volume["metadata"]["name"])
+    return claim.get("storageClassName") in (None, volume["spec"].get("storageClassName", ""))

@@ -56,20 +56,11 @@ class Leftovers:
     def release_finalizers(self) -> None:
         """Nobody is left to remove them, and they would hold up whoever deletes a namespace or a CRD."""
         for kind, found in self._ownership.survey():
-            if (
-                kind not in _CONTAINERS
-                and found["metadata"].get("finalizers")
-                and self._ownership.is_ours(found)
-            ):
+            finalizers = found["metadata"].get("finalizers", [])
+            builtin = list(filter(_is_builtin, finalizers))
+            if builtin != finalizers and self._ownership.is_ours(found):
                 with suppress(Refused):
-                    if kept := [each for each in found["metadata"]["finalizers"] if _is_builtin(each)]:
-                        unchanged = {
-                            "resourceVersion": found["metadata"]["resourceVersion"],
-                            "finalizers": kept,
-                        }
-                        self._api.patch(kind, _name(found), {"metadata": unchanged}, _namespace(found))
-                    else:
-                        strip_finalizers(self._api, kind, found)
+                    strip_finalizers(self._api, kind, found, but=builtin)
 
     def remove(self) -> Outcome:
         """Call this only with the cluster's claim in hand. It returns once everything has gone."""

@@ -5,7 +5,6 @@ start, any other would lead nowhere, and stand in everyone's way or be skipped i
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from yarl import URL
 
@@ -25,11 +24,11 @@ def vet(
     send: Callable[[Attempt], AnyAnswer],
     disposable: bool,
 ) -> AnyAnswer | None:
-    """A dry run shows what the write would leave, whatever its form. Returns that run's refusal, if any."""
+    """Raises Fenced, or returns the API server's refusal of a dry run, or None if all is well."""
     kind = _RESOURCES.get(request.resource)
     if not kind or request.api_version != kind.api_version or request.verb == "delete" or request.subresource:
         return None
-    trial = send(replace(attempt.asking(dryRun="All"), accept="application/json"))
+    trial = send(attempt.on_trial())
     if trial.status >= 300:
         return trial
     result = read(trial.data)

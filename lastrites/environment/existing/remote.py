@@ -89,6 +89,8 @@ class RemoteCluster:
                 with progress.working(f"cleaning up {self}"):
                     for notice in self.remove_leftovers().notices:
                         progress.say(printable(notice))
+                if changed := self.fence.changed.values():
+                    progress.say(printable(f"changed by this run, and left as not ours: {named(changed)}"))
                 reaper.forget_command(*self._after_a_kill)
         except LastritesError as error:
             command = shlex.join(["lastrites", "clean", "--kubeconfig", str(self.kubeconfig)])

@@ -42,6 +42,7 @@ class RemoteBackend(Backend):
         for cluster, remote in self._remotes.items():
             if build := self.builds_in(cluster).get(subject):
                 _refuse(remote, {subject.name: bystanders(remote.ownership, subject, build)})
+                remote.fence.subject = subject.name
                 remote.fence.subject_is_installed = not build.programs and subject is not KUBERNETES
 
     def plane(self, cluster: str, folder: Path) -> ControlPlane:
