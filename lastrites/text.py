@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # GitHub, Azure and TeamCity obey these in a job's log, the first even after white space.
@@ -17,6 +17,11 @@ def printable(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def some(items: Iterable[str], most: int = 5) -> str:
+    distinct = list(dict.fromkeys(items))
+    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most} more" if distinct[most:] else "")
 
 
 def nearest(word: str, known: Collection[str]) -> str:

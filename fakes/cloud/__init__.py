@@ -20,9 +20,9 @@ from lastrites.host.server import Server, bearer_token
 from lastrites.kube.kinds import Json
 from lastrites.names import MAIN_CLUSTER
 from lastrites.proxy.faults import Action, Fault
+from lastrites.proxy.outside.passage import INJECTED, Passage
 from lastrites.scenario.run import ScenarioRun
 
-_FAILURE = "the cloud failed this call, as the scenario asked"
 _ROUTE_TABLE = Key(CLOUD, "", "RouteTable", "", "main")
 
 
@@ -115,14 +115,14 @@ class Cloud:
         if method not in self._methods:
             raise web.HTTPNotFound
         asked = await request.json()
-        call = Call(CLOUD, method, _about(asked))
-        fault = self._run.faults.catch(call)
-        call.phase = "held" if fault and fault.action == "hold" else "arrived"
-        self._run.history.record(call)
-        goes_on = not fault or await fault.lets_through()
-        reply = self._methods[method].answer(asked) if goes_on else {"error": _FAILURE}
-        phase = "failed" if "error" in reply else "answered"
-        self._run.history.record(Call(CLOUD, method, call.about, phase, reply.get("error", "")))
+        passage = Passage(Call(CLOUD, method, _about(asked)), self._run.history, self._run.faults)
+        if not await passage.goes_on():
+            return web.json_response({"error": INJECTED})
+        reply = self._methods[method].answer(asked)
+        if "error" in reply:
+            passage.fail(reply["error"])
+        elif not await passage.replies():
+            reply = {"error": INJECTED}
         return web.json_response(reply)
 
 

@@ -11,6 +11,7 @@ from lastrites.history.conditions import Fact
 from lastrites.history.entries import Write
 from lastrites.history.history import History
 from lastrites.kube.kinds import POD, dig
+from lastrites.results.outside import troubles
 
 _MOST_PODS, _LONGEST_QUOTE = 3, 700
 
@@ -28,7 +29,7 @@ def causes(
             times = f"{len(failure.signs)} times" if failure.signs[1:] else "once"
             index = failure.last.index if failure.last.index >= 0 else None
             facts.append(Fact(f"{times}, {str(failure.last)[:_LONGEST_QUOTE]}", index))
-    return [*facts, *_pending_pods(history)]
+    return [*facts, *troubles(history), *_pending_pods(history)]
 
 
 def _refusals(samples: Samples) -> Iterator[Fact]:

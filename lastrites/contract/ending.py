@@ -77,15 +77,16 @@ class Ending:
         def is_decided() -> bool:
             return not left() or sharing.has_shown_a_leak
 
+        def is_time_to_compare() -> bool:
+            is_settled = run.liveness.is_quiet() and sharing.may_all_be_shared()
+            return is_settled and not self._operator.outside.may_be_going(left(), self._samples)
+
         patience = self._patience + NAMESPACE_SECONDS * any(
             each.key.kind == NAMESPACE.name for each in left()
         )
         deadline = run.waiter.clock() + timeouts.scaled(patience)
         try:
-            run.waiter.until(
-                lambda: is_decided() or (run.liveness.is_quiet() and sharing.may_all_be_shared()),
-                timeouts.scaled(patience),
-            )
+            run.waiter.until(lambda: is_decided() or is_time_to_compare(), timeouts.scaled(patience))
             if sharing.may_all_be_shared():
                 sharing.compare()
             run.waiter.until(is_decided, deadline - run.waiter.clock())
@@ -131,3 +132,14 @@ class Ending:
             lambda: left,
             cure="Remove the sample's entry before its finalizer, as you would delete an object.",
         )
+
+
+def judge_outside(operator: Operator) -> None:
+    """At the end of every check. What a sample leaves there has been judged with its other dependents."""
+    expect(
+        operator,
+        "what was outside before the operator started is still there",
+        operator.outside.harm,
+        cure="Mark what you make with its owner's UID, and delete only what has that mark.",
+    )
+    operator.outside.refuse_a_blind_pass(operator.samples.all)

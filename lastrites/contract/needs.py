@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from lastrites.deploy.outside.reach import fake_ports, is_isolated
 from lastrites.subject import Build
 
 
@@ -24,3 +25,8 @@ UNREADY_SAMPLE = Need(
     lambda build: build.unready_sample, "it needs a sample that can never become ready: give --unready-sample"
 )
 RELEASE_BEFORE = Need(lambda build: build.previous, "it needs the release before: give --upgrade-from")
+FAKE = Need(
+    lambda build: any(is_isolated(each) and fake_ports(each) for each in build.programs),
+    "it must fail the controller's calls to a fake, in the sandbox: give --outside or --open-port",
+)
+INVENTORY = Need(lambda build: build.outside.inventory, "it must see what exists outside: give --inventory")

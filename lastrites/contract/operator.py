@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from lastrites.contract.causes import causes
+from lastrites.contract.outside import OutsideWork
 from lastrites.contract.readiness import Readiness
 from lastrites.contract.referents import rehearse
 from lastrites.contract.sample import Sample
@@ -31,6 +32,7 @@ class Operator:
         if not run.build.samples:
             raise BadInput(f"{self.name} has no sample, and the deletion contract needs one")
         *referents, sample = run.build.samples
+        self.outside = OutsideWork(run)
         self.installation = Installation.of(run)
         with blaming(sample):
             self.kind = cluster.api.kind_of(sample)

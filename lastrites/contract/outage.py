@@ -26,7 +26,7 @@ def outlast_its_client(operator: Operator, sample: Sample, outage: Fault) -> flo
     def has_seen_the_error() -> bool:
         """Of what it has tried last: a controller that ignores one error goes on to the next."""
         firsts = {
-            each.key if isinstance(each, Write) else each.about: each for each in reversed(outage.caught)
+            each.key if isinstance(each, Write) else each.request: each for each in reversed(outage.caught)
         }
         since = max(each.index for each in firsts.values()) + 1
         if min(each.index for each in firsts.values()) < 0:  # it is yet to be recorded

@@ -6,6 +6,7 @@ from lastrites import timeouts
 from lastrites.contract.operator import Operator
 from lastrites.contract.sample import Sample
 from lastrites.errors import LastritesError
+from lastrites.facts.outside import unanswered
 from lastrites.facts.refusals import standing_refusals
 from lastrites.history.conditions import all_of
 from lastrites.history.entries import Call, Entry, Write
@@ -52,9 +53,11 @@ def await_going(operator: Operator, samples: Sequence[Sample], seconds: float) -
 
 
 def _is_put_off(operator: Operator) -> bool:
-    """lastrites failed a write, and it has not been tried since."""
-    refusals = standing_refusals(operator.run.history, operator.samples.actors)
-    return any(each.last.fault == "fail" for each in refusals)
+    """lastrites failed a write or a call, and it has not been tried since."""
+    history = operator.run.history
+    refusals = (each.last for each in standing_refusals(history, operator.samples.actors))
+    faults = [*(each.fault for each in refusals), *(each.fault for each in unanswered(history.entries[:]))]
+    return "fail" in faults
 
 
 def _has_paused(operator: Operator, samples: Sequence[Sample]) -> bool:

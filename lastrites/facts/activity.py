@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from lastrites.facts.refusals import ROUTINE
-from lastrites.history.entries import Entry, Log, Revision, Step, Write
+from lastrites.history.entries import Call, Entry, Log, Revision, Step, Write
 from lastrites.history.history import History
 from lastrites.kube.kinds import dig
+from lastrites.names import OUTSIDE
 
 _BEATS = 3  # work often does a thing twice
 _SHORTEST_INTERVAL = 0.08  # anything faster is a hot loop
@@ -55,6 +56,8 @@ def _pattern(entry: Entry) -> Hashable:
     if isinstance(entry, Write) and (not entry.refused or entry.code in ROUTINE):
         target = None if entry.resource == "events" else entry.key
         return entry.actor, entry.verb, target, entry.subresource, entry.fields, entry.code
+    if isinstance(entry, Call) and entry.server == OUTSIDE and entry.phase != "failed":
+        return entry.request, entry.phase, entry.code
     if isinstance(entry, Revision) and entry.key.is_event:
         return entry.object.get("reason"), dig(entry.object, "involvedObject", "uid")
     if isinstance(entry, Revision) and not entry.deleted:

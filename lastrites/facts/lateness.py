@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 from lastrites.facts.entries import Life
 from lastrites.facts.objects import controller_finalizers, is_live, owner_uids, version
+from lastrites.facts.outside import late_request
 from lastrites.facts.ownership import Ownership
 from lastrites.facts.problems import Problem
-from lastrites.history.entries import Key, Revision
+from lastrites.history.entries import Call, Key, Revision
 from lastrites.history.history import History
 from lastrites.kube.kinds import ENDPOINTS, NAMESPACE
+from lastrites.names import OUTSIDE
 
 
 def deleted_late(history: History, ownership: Ownership, samples: Sequence[Life]) -> list[Problem]:
@@ -20,7 +22,8 @@ def deleted_late(history: History, ownership: Ownership, samples: Sequence[Life]
     released, late = max(releases, key=version), []
     for sample, own in lives.items():
         keys, deletion = ownership.dependents(sample.key), next(each for each in own if not is_live(each))
-        for key in keys:
+        late += _late_outside(history, sample.key, keys, late_request(history, deletion, released))
+        for key in (each for each in keys if each.cluster != OUTSIDE):
             revisions = history.revisions(key)
             before = [each for each in revisions if _precedes(each, released)]
             is_for_clean_up = not (before and _precedes(before[0], deletion))
@@ -30,6 +33,15 @@ def deleted_late(history: History, ownership: Ownership, samples: Sequence[Life]
                 shown = next((each for each in revisions[len(before) :] if not is_live(each)), revisions[-1])
                 late.append(Problem("late", key, (shown,), sample=sample.key))
     return late
+
+
+def _late_outside(history: History, sample: Key, keys: Sequence[Key], request: Call | None) -> list[Problem]:
+    """What was still there when the request came, and has gone since."""
+    if not request:
+        return []
+    then = (history.revision_at(key, request.index) for key in keys if key.cluster == OUTSIDE)
+    gone = (each.key for each in then if each and is_live(each) and history.revisions(each.key)[-1].deleted)
+    return [Problem("late", key, (request,), sample=sample) for key in gone]
 
 
 def _release(revisions: Sequence[Revision]) -> Revision | None:

@@ -96,7 +96,7 @@ class Ownership:
             if isinstance(entry, Write) and entry.actor in self._actors and creates(entry):
                 self._note_creation(entry.key)
             elif isinstance(entry, Revision) and not entry.key.is_event:
-                if entry.key.cluster == OUTSIDE and not entry.deleted:
+                if entry.key.cluster == OUTSIDE and not entry.deleted and entry.uid not in self._by_uid:
                     self._note_creation(entry.key)
                 self._follow(entry)
 

@@ -1,16 +1,18 @@
 """The kinds of thing that a history records."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from lastrites.kube.kinds import EVENT, Json
 from lastrites.kube.leases import LEASE
-from lastrites.names import MAIN_CLUSTER, is_scenario_namespace
+from lastrites.names import MAIN_CLUSTER, OUTSIDE, is_scenario_namespace
 
 # Losing a race for an object is how optimistic concurrency works, and every controller meets these.
 ROUTINE_REFUSALS = (404, 409)
 # What format 1 of the evidence calls an entry's cluster or server.
 STORED_CLUSTER = "place"
+
+Effect = Literal["read", "write", "unknown"]
 
 
 class Key(NamedTuple):
@@ -43,6 +45,8 @@ class Key(NamedTuple):
         return (self.group, self.kind) == (LEASE.group, LEASE.name)
 
     def __str__(self) -> str:
+        if self.cluster == OUTSIDE:
+            return f"{self.name} ({OUTSIDE})"
         elsewhere = self.namespace and not is_scenario_namespace(self.namespace)
         name = f"{self.namespace}/{self.name}" if elsewhere else self.name
         return f"{self.kind} {name}" + ("" if self.cluster == MAIN_CLUSTER else f" ({self.cluster})")
@@ -158,14 +162,41 @@ class Write(Entry):
 
 @dataclass
 class Call(Entry):
-    """A call to a fake, recorded twice: as `arrived` or `held`, then `answered` or `failed`."""
+    """A call to a fake, recorded twice: as `arrived` or `held`, then `answered` or `failed`.
+
+    Every fake of the user's has OUTSIDE for its server, and its calls are about its host and port.
+    Where there is no fake for those, a call is recorded once, as `refused`.
+    """
 
     server: str
     method: str
     about: Key
     phase: str = "arrived"
-    detail: str = ""
+    detail: str = ""  # an HTTP request's path, and then how the call ended
+    effect: Effect = "unknown"
+    code: int = 0
+    fault: str = ""  # the fault that the harness injected, if any
+    names_an_object: bool = False  # of the scenario's. Only a refused request is searched for one
+
+    @property
+    def host(self) -> str:
+        return self.about.name.rpartition(":")[0]
+
+    @property
+    def path(self) -> str:
+        return self.detail.partition(" ")[0] if self.detail.startswith("/") else ""
+
+    @property
+    def request(self) -> str:
+        return f"{self.method} {self.about.name}{self.path}"
+
+    @property
+    def may_write(self) -> bool:
+        return self.effect != "read"
 
     def __str__(self) -> str:
+        if self.server == OUTSIDE:
+            ending = self.detail.removeprefix(self.path).strip()
+            return f"{self.request} {self.phase}" + (f": {ending}" if ending else "")
         said = f"{self.server}: {self.method} for {self.about} {self.phase}"
         return said + (f" ({self.detail})" if self.detail else "")

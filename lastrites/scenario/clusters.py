@@ -15,6 +15,7 @@ class Clusters:
     ) -> None:
         self.environment, self.setup, self._join = environment, setup, join
         self.recorders: dict[str, Recorder] = {}  # by the cluster's name
+        self.catch_up_outside: Callable[[], None] = lambda: None
 
     def recorder(self, name: str = MAIN_CLUSTER) -> Recorder:
         """The first call gives the scenario its namespace in that cluster."""
@@ -24,6 +25,7 @@ class Clusters:
         return self.recorders[name]
 
     def catch_up(self) -> None:
-        """Return once the history has all that the API servers had when this was called."""
+        """Return once the history has all that the API servers and the inventory had when this was called."""
         for recorder in self.recorders.values():
             recorder.catch_up()
+        self.catch_up_outside()

@@ -1,12 +1,14 @@
 """Feeds one cluster's revisions and writes into the scenario's history, and keeps everyone else's out."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
 from lastrites import timeouts
 from lastrites.environment.control_plane import ControlPlane
 from lastrites.errors import LastritesError
+from lastrites.facts.objects import controller_finalizers
 from lastrites.history.entries import Entry, Key, Revision, Write
 from lastrites.history.history import History
 from lastrites.kube.api import Refused
@@ -27,6 +29,7 @@ class Recorder:
         self.plane, self.namespace = plane, NAMESPACE_PREFIX + scenario_id
         self.watches: dict[tuple[Kind, str], Watch] = {}  # by kind and namespace
         self.present: dict[str, tuple[Kind, Json]] = {}  # by UID, as far as the watches have told
+        self.before_release: Callable[[], None] | None = None  # before a write that may take a finalizer
         self._id, self._history, self._waiter, self._faults = scenario_id, history, waiter, faults
         self._starting = threading.Lock()
         # One object can be served in several versions, and must be recorded in only one.
@@ -132,7 +135,7 @@ class Recorder:
         if not (served := self._served.get((write.group, write.resource))):
             return True
         watched = (self._recorded_as.get((served.group, served.name)), write.namespace) in self.watches
-        return not watched and self._is_worth_a_watch(write)
+        return (not watched and self._is_worth_a_watch(write)) or self._may_release(write)
 
     def prepare(self, write: Write) -> None:
         """Watch a kind before the subject's first write to it, so that nothing it makes is missed."""
@@ -140,6 +143,8 @@ class Recorder:
             served = self._discover(write)
             if self._is_worth_a_watch(write):
                 self.watch(served, write.namespace)
+        if self.before_release and self._may_release(write):
+            self.before_release()
 
     def intercept(self, target: Target) -> Fault | None:
         if isinstance(target, Write) and target.verb != "watch":
@@ -163,6 +168,10 @@ class Recorder:
     def _is_worth_a_watch(self, write: Write) -> bool:
         # Both API groups serve the same Events, and the core one is always watched.
         return write.may_create and write.resource != "events" and not self._is_unasked(write)
+
+    def _may_release(self, write: Write) -> bool:
+        last = self._history.revisions(write.key)[-1:] if self.before_release else []
+        return not write.subresource and any(controller_finalizers(each.object) for each in last)
 
     def _is_unasked(self, write: Write) -> bool:
         routine = (write.kind, write.name) in IN_EVERY_NAMESPACE or write.resource == "clustertrustbundles"

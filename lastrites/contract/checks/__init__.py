@@ -6,7 +6,9 @@ from typing import ClassVar, Protocol
 import pytest
 
 from lastrites.contract.checks import (
+    deleted_after_a_crash_in_a_call_outside,
     deleted_after_a_crash_in_mid_reconcile,
+    deleted_after_a_lost_reply_from_outside,
     deleted_after_an_upgrade,
     deleted_after_its_spec_changed,
     deleted_after_what_it_refers_to,
@@ -16,10 +18,12 @@ from lastrites.contract.checks import (
     deleted_beside_a_sibling,
     deleted_cleanly,
     deleted_in_mid_reconcile,
+    deleted_when_it_has_already_gone_outside,
     deleted_while_a_foreign_finalizer_holds_it,
     deleted_while_its_clean_up_fails,
     deleted_while_paused,
     deleted_while_the_controller_is_down,
+    deleted_while_the_outside_is_down,
     deleted_while_unready,
     deleted_with_its_namespace,
     deleted_with_the_orphan_policy,
@@ -29,6 +33,7 @@ from lastrites.contract.checks import (
     uninstalled_after_its_objects,
     uninstalled_before_its_objects,
 )
+from lastrites.contract.ending import judge_outside
 from lastrites.contract.needs import Need
 from lastrites.contract.operator import Operator
 from lastrites.contract.readiness import NotReady
@@ -57,6 +62,7 @@ def _method(check: Check) -> Callable[["DeletionContract", Operator, Steps], Non
     def test(self: "DeletionContract", under_test: Operator, step: Steps) -> None:
         try:
             check.perform(under_test, step)
+            judge_outside(under_test)
         except WrongState as wrong:
             wrong.cure = wrong.cure or check.CURE
             raise
@@ -102,6 +108,10 @@ class DeletionContract:
     test_deleted_beside_a_namesake = _method(deleted_beside_a_namesake)
     test_deleted_as_the_last_user = _method(deleted_as_the_last_user)
     test_deleted_while_paused = _method(deleted_while_paused)
+    test_deleted_while_the_outside_is_down = _method(deleted_while_the_outside_is_down)
+    test_deleted_when_it_has_already_gone_outside = _method(deleted_when_it_has_already_gone_outside)
+    test_deleted_after_a_lost_reply_from_outside = _method(deleted_after_a_lost_reply_from_outside)
+    test_deleted_after_a_crash_in_a_call_outside = _method(deleted_after_a_crash_in_a_call_outside)
     test_uninstalled_after_its_objects = _method(uninstalled_after_its_objects)
     test_uninstalled_before_its_objects = _method(uninstalled_before_its_objects)
     test_deleted_after_an_upgrade = _method(deleted_after_an_upgrade)

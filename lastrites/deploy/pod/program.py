@@ -139,7 +139,8 @@ class PodProgram(LocalProgram):
         volumes = Volumes(self.pod, self.plane.api, self._folder / "volumes", account)
         self._volumes = self._running.enter_context(closing(volumes))
         if self.is_isolated and (ports := self.program.sandbox.open_ports) is not True:
-            network = PodNetwork(self.pod, self.plane, {*ports, *self.more_ports})
+            ports, outside = {*ports, *self.more_ports}, self.program.sandbox.outside
+            network = PodNetwork(self.pod, self.plane, ports, outside, lambda: self.run)
             self._network = self._running.enter_context(closing(network))
         sidecars = []
         for spec in self.pod.init_containers:

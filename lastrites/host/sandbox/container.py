@@ -3,7 +3,6 @@
 import os
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +15,6 @@ from lastrites.host.process import Process
 from lastrites.host.sandbox import bubblewrap
 from lastrites.host.sandbox.files import Files
 from lastrites.host.sandbox.network import PrivateNetwork
-
-# A sandbox dies with the thread that started it, so that is one which lasts.
-_parent = ThreadPoolExecutor(1, "sandboxes")
 
 
 @dataclass
@@ -60,7 +56,7 @@ class Container:
         def start() -> Process:
             return _Sandboxed(name, command, cwd=scratch, env=env, on_line=on_line)
 
-        return _parent.submit(start).result() if network else loopback.confined(start)
+        return network.start(start) if network else loopback.confined(start)
 
 
 class _Sandboxed(Process):

@@ -1,0 +1,13 @@
+"""What was made outside must go although the controller crashed before it could note that."""
+
+from lastrites.contract.needs import FAKE, INVENTORY
+from lastrites.contract.operator import Operator
+from lastrites.contract.outside_faults import delete_after_each_creation
+from lastrites.scenario.steps import Steps
+
+NEEDS = (FAKE, INVENTORY)
+CURE = "Add the finalizer first, and find the thing by a name or a tag, not by an ID in the status."
+
+
+def perform(operator: Operator, step: Steps) -> None:
+    delete_after_each_creation(operator, crash=True)
