@@ -86,7 +86,8 @@ RUN_OPTIONS = (
     ),
     Option(
         "--disposable",
-        "nobody depends on this existing cluster, so it may have fake Nodes beside its real ones",
+        "nobody depends on this cluster: let the subject change what the run did not make, "
+        "and allow APIServices, fake Nodes and LoadBalancers",
         backends=_EXISTING + _KIND,
         **_FLAG,
     ),

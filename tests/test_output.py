@@ -126,3 +126,12 @@ def test_junit_has_no_dots_in_its_class_names(tmp_path):
     names = [each.get("classname") for each in ElementTree.parse(tmp_path / "junit.xml").iter("testcase")]
     assert len(set(names)) == 2
     assert "." not in "".join(names)
+
+
+def test_a_warning_from_the_clean_up_is_kept(tmp_path):
+    (tmp_path / "conftest.py").write_text('pytest_plugins = ["lastrites.plugin"]\n')
+    (tmp_path / "test_it.py").write_text(
+        "def test_it(lastrites_run, request):\n"
+        "    request.addfinalizer(lambda: lastrites_run.remarks.warn('late'))\n"
+    )
+    assert "late" in pytest_in(tmp_path).rows["it"]["warnings"]

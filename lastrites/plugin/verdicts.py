@@ -73,6 +73,11 @@ def pytest_runtest_makereport(
         _conform(report, item)
     elif call.when == "teardown":
         _restate(report, "passed", None)
+        if run := item.stash.get(RUN, None):  # the clean-up may have added warnings
+            warnings = dict.fromkeys(
+                [*item.stash[RESULT].warnings, *map(run.redactor.text, run.remarks.warnings)]
+            )
+            item.stash[RESULT] = item.stash[RESULT].replace(warnings=list(warnings))
     if RESULT in item.stash:
         item.stash[RESULT] = item.stash[RESULT].replace(seconds=round(item.stash[_SECONDS], 2))
         attach(item.stash[RESULT], report)
