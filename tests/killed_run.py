@@ -3,6 +3,8 @@
 import os
 import signal
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lastrites import Kind
@@ -50,10 +52,13 @@ def main(kubeconfig):
     carry = plane.proxy.fence.carry
 
     def fatal(attempt, send):
-        return carry(attempt, lambda each: (send(each), os.kill(os.getpid(), signal.SIGKILL)))
+        return carry(attempt, lambda each: (send(each), both_sent.wait()))
 
     plane.proxy.fence.carry = fatal
-    subject.create(ROLE.manifest("unanswered", {"labels": {"made": "here"}}))
+    both_sent = threading.Barrier(2, lambda: os.kill(os.getpid(), signal.SIGKILL))
+    with ThreadPoolExecutor() as pool:
+        for name in ("unanswered", "unanswered-and-changed"):
+            pool.submit(subject.create, ROLE.manifest(name, {"labels": {"made": "here"}}))
 
 
 if __name__ == "__main__":

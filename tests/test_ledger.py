@@ -54,6 +54,7 @@ def test_neither_our_label_nor_a_scenarios_name_makes_an_object_ours(theirs, cap
 def test_killed_run_gets_out_of_the_way_and_only_what_is_still_its_own_is_removed(theirs):
     api, command = theirs.api, [sys.executable, "-m", "tests.killed_run", str(theirs.kubeconfig)]
     assert subprocess.run(command, env=child_env()).returncode == -signal.SIGKILL
+    api.patch(ROLE, "unanswered-and-changed", {"metadata": {"labels": {"mine": "now"}}})
     wait(lambda: not dig(api.get(CONFIG_MAP, "held", HOME), "metadata", "finalizers"))
     assert not api.get(API_SERVICE, AGGREGATED)
     assert not api.items(WEBHOOK_CONFIGURATIONS[1])
@@ -75,6 +76,7 @@ def test_killed_run_gets_out_of_the_way_and_only_what_is_still_its_own_is_remove
         "ClusterRole applied-over stays, as it has since been changed by helm",
         "ClusterRole owner must stay, for the sake of ConfigMap default/dependent",
         "ClusterRole replaced stays, as it has since been changed by someone who removed its label",
+        "ClusterRole unanswered-and-changed stays, as it has since been changed by owner",
         f"Namespace {HOME} must stay, for the sake of ServiceAccount {HOME}/moved-in",
     ]
     assert {"PriorityClass urgent", "ClusterRole unanswered", f"ConfigMap {HOME}/held"} <= {
@@ -91,7 +93,7 @@ def test_killed_run_gets_out_of_the_way_and_only_what_is_still_its_own_is_remove
     api.delete(CONFIG_MAP, "dependent", "default")
     api.delete(SERVICE_ACCOUNT, "moved-in", HOME)
     assert cleaned(theirs) == ["ClusterRole owner", f"Namespace {HOME}"]
-    for name in ("applied-over", "replaced", "re-created"):
+    for name in ("applied-over", "replaced", "re-created", "unanswered-and-changed"):
         api.delete(ROLE, name)
 
 

@@ -23,7 +23,13 @@ class Attempt:
     url: str
     body: bytes
     content_type: str
-    accept: str = ""  # in place of what the caller asked for
+    agent: str
+    accept: str = ""  # instead of what the caller asked for
+
+    @property
+    def manager(self) -> str:
+        """Its name in `managedFields`."""
+        return URL(self.url, encoded=True).query.get("fieldManager") or self.agent.partition("/")[0]
 
     def asking(self, **query: str) -> "Attempt":
         return replace(self, url=str(URL(self.url, encoded=True).update_query(query)))

@@ -152,6 +152,7 @@ class Proxy:
         async def forward(attempt: Attempt) -> _Reply:
             headers = CIMultiDict(incoming.headers)
             headers.update({"Content-Type": attempt.content_type} if attempt.content_type else {})
+            headers["User-Agent"] = attempt.agent
             headers.update({"Accept": attempt.accept} if attempt.accept else {})
             changed = incoming.clone(rel_url=URL(attempt.url, encoded=True), headers=headers)
             return await self._forward(changed, attempt.body, caller)
@@ -159,7 +160,8 @@ class Proxy:
         def send(attempt: Attempt) -> _Reply:
             return asyncio.run_coroutine_threadsafe(forward(attempt), loop).result()
 
-        attempt = Attempt(incoming.method, incoming.raw_path, body, incoming.headers.get("Content-Type", ""))
+        content_type, agent = (incoming.headers.get(each, "") for each in ("Content-Type", "User-Agent"))
+        attempt = Attempt(incoming.method, incoming.raw_path, body, content_type, agent or caller.actor)
         try:
             return await loop.run_in_executor(self._fencing, self.fence.carry, attempt, send)
         except Fenced as refusal:

@@ -57,7 +57,7 @@ class LedgerFence:
         name = request.name or summarize(attempt.body).name
         found = self._api.get(kind, name, request.namespace) if name else None
         for _ in range(_MOST_TRIES):
-            answer = self._write(attempt, replace(request, name=name), found, send, by_harness=by_harness)
+            answer = self._write(attempt, replace(request, name=name), found, send, by_harness)
             if answer.status not in _STALE or not request.name:
                 break
             seen, found = found, self._api.get(kind, name, request.namespace)
@@ -66,21 +66,14 @@ class LedgerFence:
         return answer
 
     def _write(
-        self,
-        attempt: Attempt,
-        request: Request,
-        found: Json | None,
-        send: Send[AnyAnswer],
-        *,
-        by_harness: bool,
+        self, attempt: Attempt, request: Request, found: Json | None, send: Send[AnyAnswer], by_harness: bool
     ) -> AnyAnswer:
         """`found` is what has the name now."""
         creates = request.verb == "create" and not request.subresource
         if found and not creates and not self._ownership.is_ours(found):
             self._refuse(self._whose(found))
-            if (
-                answer := self._vetted(attempt, request, found, send, by_harness) or send(attempt)
-            ).status < 300:
+            answer = self._vetted(attempt, request, found, send, by_harness) or send(attempt)
+            if answer.status < 300:
                 self.changed[found["metadata"]["uid"]] = found
             return answer
         may_create = (creates or not found) and _may_create(attempt, request)
@@ -96,9 +89,17 @@ class LedgerFence:
             return refusal
         if not (found or may_create) or (request.subresource == "status" and found and is_tracked(found)):
             return send(attempt)
+        return self._entered(attempt, request, found, send, by_harness)
+
+    def _entered(
+        self, attempt: Attempt, request: Request, found: Json | None, send: Send[AnyAnswer], by_harness: bool
+    ) -> AnyAnswer:
+        creates = request.verb == "create" and not request.subresource
         before = None if creates else found
         name = "" if creates and found else request.name  # a name that is taken proves nothing later
-        with self._ledger.writing(self._kind(request), request.namespace, name, before) as tell:
+        with self._ledger.writing(
+            self._kind(request), request.namespace, name, before, attempt.manager
+        ) as tell:
             answer = send(attempt)
             written = read(answer.data)
             if 400 <= answer.status < 500 or (not (found or creates) and answer.status == 200):

@@ -22,7 +22,7 @@ class FencedApi(Api):
         send = super()._send_once
         if method == "GET":
             return send(method, url, body, headers, stream)
-        attempt = Attempt(method, url, body, headers.get("Content-Type", "application/json"))
+        attempt = Attempt(method, url, body, headers.get("Content-Type", "application/json"), self._agent)
         try:
             return self._fence.carry(
                 attempt, lambda each: send(method, each.url, each.body, headers, stream), by_harness=True

@@ -32,6 +32,7 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     label: str = ""  # the value of our label, as we last left it
     changes: dict[str, float] = {}  # when each field manager last wrote for us
     version: str = ""  # in their place, for an object that was created empty: none are ever tracked
+    manager: str = ""  # of an announced write
     announced: float = 0  # by the API server's clock
 
 
@@ -100,7 +101,7 @@ class Ledger:
 
     @contextmanager
     def writing(
-        self, kind: Kind, namespace: str, name: str, before: Json | None
+        self, kind: Kind, namespace: str, name: str, before: Json | None, manager: str
     ) -> Iterator[Callable[[Json | None], None]]:
         """Around a write to an object of ours, or to a name that is free.
 
@@ -108,7 +109,7 @@ class Ledger:
         cluster is asked.
         """
         key, uid = _ANNOUNCED + secrets.token_hex(8), dig(before, "metadata", "uid") or ""
-        announcement = Entry(kind, namespace, name, uid, announced=self._now())
+        announcement = Entry(kind, namespace, name, uid, manager=manager, announced=self._now())
         told: list[Json | None] = []
         with self._changed:
             self._entries[key] = announcement
@@ -176,7 +177,7 @@ class Ledger:
         self.account_for_the_unanswered()
 
     def _account_for(self, announcement: Entry, until: float) -> None:
-        """The name was free or ours just before, so what happened to it just then was our doing."""
+        """The name was free or ours just before, so what our writer did to it just then was our doing."""
 
         def is_then(moment: float) -> bool:
             return announcement.announced - _SLACK_SECONDS <= moment <= until + _SLACK_SECONDS
@@ -185,8 +186,8 @@ class Ledger:
         if not found:
             self._entries.pop(announcement.uid, None)
         elif announcement.uid or is_then(created(found)):
-            changes = {manager: at for manager, at in changes_to(found).items() if not at or is_then(at)}
-            self._enter(announcement, found, changes)
+            at = changes_to(found).get(announcement.manager, 0)
+            self._enter(announcement, found, {announcement.manager: at if is_then(at) else 0})
 
     def _enter(self, announcement: Entry, found: Json, changes: dict[str, float]) -> None:
         uid, name = found["metadata"]["uid"], found["metadata"]["name"]
