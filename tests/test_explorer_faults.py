@@ -178,6 +178,13 @@ def test_delete_after_catches_a_finalizer_that_comes_late(environment, correct):
     assert correct.outcome(early) == "clean"
 
 
+@pytest.mark.long
+def test_a_kind_that_is_kept_on_purpose_is_no_leak_after_an_extra_deletion(environment, monkeypatch):
+    monkeypatch.setitem(globals(), "SUBJECT", replace(SUBJECT, keeps=("Secret",)))
+    late = Explored(environment, "late-finalizer")
+    assert late.outcome(*late.faults("delete-after", verb="POST")) == "clean"
+
+
 @pytest.mark.parametrize(("released", "outcome"), [(True, "clean"), (False, "stuck Secret")])
 def test_finalizer_may_protect_an_object_for_as_long_as_it_is_in_use(environment, released, outcome):
     def workload(operator, step):

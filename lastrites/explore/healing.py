@@ -14,7 +14,7 @@ from lastrites.explore.oracles import Violation
 from lastrites.explore.state import observe
 from lastrites.facts.problems import stuck
 from lastrites.facts.refusals import standing_refusals
-from lastrites.history.entries import Call, Note
+from lastrites.history.entries import Call, Entry, Note
 from lastrites.host.process import Crashed
 from lastrites.scenario.liveness import Unsettled
 from lastrites.scenario.run import ScenarioRun
@@ -49,8 +49,12 @@ def _may_be_waiting(run: ScenarioRun, violation: Violation) -> bool:
     return (
         violation.oracle in ("stuck", "never-converged")
         or any(each.last.code != 404 for each in refusals)
-        or any(isinstance(each, Call) and each.phase == "failed" for each in run.history.entries)
+        or any(map(_has_failed, run.history.entries))
     )
+
+
+def _has_failed(entry: Entry) -> bool:
+    return isinstance(entry, Call) and (entry.phase == "failed" or entry.fault == "lose-reply")
 
 
 def _healing_of(run: ScenarioRun, violation: Violation) -> Callable[[], bool]:

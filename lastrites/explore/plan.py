@@ -21,13 +21,14 @@ FaultKind = Literal[
     "recreate",
     "recreate-held",
     "crash-before",
+    "lose-call-reply",
 ]
 FAULT_KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
 THEN_DELETE = "then-delete"  # any fault with a deletion straight after it
 CHOICES = (*FAULT_KINDS, THEN_DELETE)  # for --faults
 CRASHES: tuple[FaultKind, ...] = ("crash", "crash-before")
 ON_WRITES: tuple[FaultKind, ...] = ("fail", "lose-reply", *CRASHES)
-ON_CALLS: tuple[FaultKind, ...] = ("fail-call", "hold-call")
+ON_CALLS: tuple[FaultKind, ...] = ("fail-call", "hold-call", "lose-call-reply")
 ON_OBJECTS: tuple[FaultKind, ...] = ("remove", "hold-restart", "recreate", "recreate-held")
 
 Moment = Literal["terminating", "spec"]
@@ -52,6 +53,7 @@ _WORDS = {
     "rewind": "{actor} restarts, and sees each {resource} as it was {moment}",
     "fail-call": "the {nth} call of {verb} fails",
     "hold-call": "the {nth} call of {verb} is slow",
+    "lose-call-reply": "the {nth} call of {verb} is carried out, but its reply is lost",
     "remove": "{object} is removed by force",
     "hold-restart": "{object} is held by a foreign finalizer while the subject restarts",
     "recreate": "{object} is deleted and created again",

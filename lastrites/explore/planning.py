@@ -23,7 +23,7 @@ from lastrites.explore.state import Group, general, takes_part
 from lastrites.facts.objects import is_live
 from lastrites.history.entries import Call, Entry, Key, Revision, Write
 from lastrites.kube.kinds import Kind, dig
-from lastrites.names import SIMULATORS
+from lastrites.names import OUTSIDE, SIMULATORS
 from lastrites.scenario.run import ScenarioRun
 
 Effect = tuple[tuple[str, ...], ...]
@@ -51,7 +51,7 @@ def first_faults(run: ScenarioRun, steps: dict[str, range]) -> list[PlannedFault
             found += at_write
             if write.index in building:
                 found += [replace(point, kind="delete-after"), *_then_delete(at_write)]
-        others = [*_at_watches(run, step, entries), *_at_calls(step, entries)]
+        others = [*_at_watches(run, step, entries), *_at_calls(run, step, entries)]
         found += [*others, *_then_delete(others if span.stop - 1 in building else [])]
     for fault in (*_rewinds(run, steps), *_at_objects(run, steps)):
         found.append(fault)
@@ -75,7 +75,7 @@ def second_faults(run: ScenarioRun, first: PlannedFault, step: str, recovery: ra
     at_writes = [
         replace(point, kind=kind) for _, point in _write_points(run, step, entries) for kind in kinds
     ]
-    return [*at_writes, *(each for each in _at_calls(step, entries) if each.kind == "fail-call")]
+    return [*at_writes, *(each for each in _at_calls(run, step, entries) if each.kind == "fail-call")]
 
 
 def agreed(runs: Sequence[Sequence[PlannedFault]]) -> set[PlannedFault]:
@@ -189,17 +189,26 @@ def _fate_of(run: ScenarioRun, then: Revision, moment: int) -> object:
     return "replaced" if any(each and is_live(each) for each in newer) else "gone"
 
 
-def _at_calls(step: str, entries: list[Entry]) -> Iterator[PlannedFault]:
-    seen: Counter[str] = Counter()
-    made: set[tuple[str, Key]] = set()
+def _at_calls(run: ScenarioRun, step: str, entries: list[Entry]) -> Iterator[PlannedFault]:
+    """Calls of one method and path are equivalent. Of a protocol that we cannot read, none are."""
+    seen: Counter[tuple[str, str]] = Counter()
+    made: set[tuple[object, ...]] = set()
     for call in entries:
-        # A simulator's step is no call of the subject's: when a Pod fails, the outcome rightly differs.
-        if isinstance(call, Call) and call.phase == "arrived" and call.server not in SIMULATORS:
-            seen[call.method] += 1
-            if (call.method, call.about) not in made:
-                made.add((call.method, call.about))
+        if isinstance(call, Call) and call.phase == "arrived" and is_the_subjects_work(run, call):
+            seen[call.server, call.method] += 1
+            nth, is_outside = seen[call.server, call.method], call.server == OUTSIDE
+            is_opaque = is_outside and call.effect == "unknown"
+            if (alike := (call.method, call.about, call.path, is_opaque and nth)) not in made:
+                made.add(alike)
                 for kind in ON_CALLS:
-                    yield PlannedFault(kind, step, call.method, nth=seen[call.method], place=call.server)
+                    if kind != "lose-call-reply" or (is_outside and call.may_write):
+                        yield PlannedFault(kind, step, call.method, nth=nth, place=call.server)
+
+
+def is_the_subjects_work(run: ScenarioRun, call: Call) -> bool:
+    """A simulator's step is not: when a Pod fails, the outcome rightly differs. Nor is a canary's call."""
+    by_its_path = replace(call, about=call.about._replace(name=call.path))
+    return call.server not in SIMULATORS and not run.history.canaries.include(by_its_path)
 
 
 def _at_objects(run: ScenarioRun, steps: dict[str, range]) -> Iterator[PlannedFault]:

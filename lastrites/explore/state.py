@@ -12,7 +12,7 @@ from lastrites.errors import BadInput
 from lastrites.facts.objects import is_terminating
 from lastrites.history.entries import Key, Revision
 from lastrites.kube.kinds import Json
-from lastrites.names import HOLD, IN_EVERY_NAMESPACE, MAIN_CLUSTER
+from lastrites.names import HOLD, IN_EVERY_NAMESPACE, MAIN_CLUSTER, OUTSIDE
 from lastrites.scenario.run import ScenarioRun
 
 COUNT, TERMINATING, DELETED, OWNERS = "count", "terminating", "deleted", "metadata.ownerReferences"
@@ -39,7 +39,7 @@ class Group(NamedTuple):
 
     @classmethod
     def of(cls, key: Key) -> "Group":
-        return cls(key.kind, key.cluster)
+        return cls("thing" if key.kind == OUTSIDE else key.kind, key.cluster)
 
     def __str__(self) -> str:
         return self.kind + ("" if self.cluster == MAIN_CLUSTER else f" ({self.cluster})")

@@ -17,6 +17,7 @@ from lastrites.explore.steps import StepByStep
 from lastrites.history.conditions import Fact
 from lastrites.host.process import Crashed
 from lastrites.kube.api import tolerating
+from lastrites.names import OUTSIDE
 from lastrites.scenario.liveness import Unsettled
 from lastrites.scenario.objects import Object
 from lastrites.scenario.outcomes import WrongState
@@ -154,10 +155,12 @@ class Trial(StepByStep):
         @lru_cache(maxsize=1)
         def differences(moment: int) -> list[Difference]:
             found = filter(matters, self._reference.differences(step, observe(run)))
-            return [each for each in found if not any(it.explains(each) for it in injectors)]
+            return [each for each in found if not self._is_explained(each)]
 
         def converged() -> bool:
             is_over = run.liveness.is_quiet() and not any(each.pending for each in injectors)
+            if is_over and not differences(run.history.now):
+                run.clusters.catch_up_outside()  # an inventory sends no events
             return is_over and not differences(run.history.now)
 
         unsettled, left = None, []
@@ -174,6 +177,15 @@ class Trial(StepByStep):
             raise oracles.refused_again(run) or violation
         if unsettled:
             raise unsettled
+
+    def _is_explained(self, difference: Difference) -> bool:
+        """Each deletion that a fault adds may leave one more of what the subject keeps on purpose."""
+        kind = OUTSIDE if difference.group.cluster == OUTSIDE else difference.group.kind
+        is_kept = kind in self.run.subject.keeps and difference.aspect != TERMINATING
+        return any(
+            each.explains(difference) or (is_kept and each.fired and each.fault.deletes_objects)
+            for each in self._injectors
+        )
 
     def _judge_losses(self, step: str) -> None:
         struck = [each for each in self._injectors if each.fired]

@@ -86,6 +86,8 @@ class Worker:
         pyfuncitem.stash[EVIDENCE_OF_SUCCESS] = False
         if "pace" in job:
             self._reply = Rehearsal(run, job["pace"]).perform(call) | {"source": _source(pyfuncitem, call)}
+            for operator in (each for each in call.fixtures.values() if isinstance(each, Operator)):
+                operator.outside.refuse_a_blind_pass(operator.samples.all)
             self._reply["unreliable"] += _declared(pyfuncitem, "unreliable")
             self._reply["with_shortcuts"] = bool(_shortcuts(pyfuncitem, run.build))
             return True

@@ -18,6 +18,7 @@ _INJECTORS: dict[FaultKind, type[Injector]] = {
     "miss": MissedEvents,
     "rewind": RewoundCache,
     "fail-call": AlteredAnswer,
+    "lose-call-reply": AlteredAnswer,
     "hold-call": InProxy,
     "remove": ForcedRemoval,
     "hold-restart": HeldOverRestart,

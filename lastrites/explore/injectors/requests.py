@@ -5,7 +5,7 @@ from dataclasses import replace
 from lastrites.explore.actors import controllers
 from lastrites.explore.injectors.base import CutShort, Injector
 from lastrites.explore.plan import ON_CALLS
-from lastrites.explore.planning import point_of
+from lastrites.explore.planning import is_the_subjects_work, point_of
 from lastrites.history.entries import Call, Note, Write
 from lastrites.names import CONTROLLER_MANAGER, is_scenario_namespace
 from lastrites.proxy.faults import Action, Fault, Target
@@ -73,7 +73,8 @@ class InProxy(Injector):
     def _matches(self, target: Target) -> bool:
         fault = self.fault
         if isinstance(target, Call):
-            return fault.kind in ON_CALLS and (target.server, target.method) == (fault.where, fault.verb)
+            is_alike = (target.server, target.method) == (fault.where, fault.verb)
+            return fault.kind in ON_CALLS and is_alike and is_the_subjects_work(self.run, target)
         plain = replace(fault, kind="fail", nth=1, then_delete=False, slow="")
         return fault.kind not in ON_CALLS and point_of(target, fault.step) == plain
 
@@ -91,7 +92,12 @@ class AlteredAnswer(InProxy):
         super().step_begins(step)
 
     def _has_run_its_course(self, fault: Fault) -> bool:
-        return fault.fired.holds(self.run.history.now)
+        """Where its reply is held, the request must have been carried out."""
+        history, (target,) = self.run.history, fault.caught
+        if isinstance(target, Call) and self.action == "hold-reply":
+            later = (each for each in history.entries[self.struck_at :] if isinstance(each, Call))
+            return any(each.fault and each.phase in ("answered", "failed") for each in later)
+        return fault.fired.holds(history.now)
 
     def _lift(self, fault: Fault) -> None:
         if failing := self.fault.then_delete:

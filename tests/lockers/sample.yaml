@@ -1,0 +1,1 @@
+{apiVersion: depot.example/v1, kind: Locker, metadata: {name: one}, spec: {}}
