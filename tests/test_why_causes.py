@@ -565,9 +565,17 @@ def test_a_condition_and_a_warning_say_what_still_uses_it(user):
 
 def test_an_owner_that_only_says_it_is_waiting_leads_on_to_its_dependent(user):
     waiting = {"type": "Deleting", "status": "True", "message": "1 part still exists"}
-    owner = stuck(user, "owner", status={"conditions": [waiting]})
-    stuck(user, "part", HELD | owned_by(owner))
-    assert user.why("widget/owner").verdict[0] == "Widget/part"
+    summary = {
+        "type": "Available",
+        "status": "False",
+        "message": "* Deleting: 1 part still exists * Probe failed",
+    }
+    owner = stuck(user, "owner", status={"conditions": [summary, waiting]})
+    aside = {"type": "Inspected", "status": "Unknown", "reason": "InspectionFailed"}
+    hook = {"type": "Deleting", "status": "True", "message": "waiting for the hook backup"}
+    stuck(user, "part", HELD | owned_by(owner), status={"conditions": [aside, hook]})
+    answer = user.why("widget/owner")
+    assert (answer.verdict[0], "the hook backup" in answer.best["text"]) == ("Widget/part", True)
 
 
 def test_a_cluster_role_with_a_namespaced_owner_leaks_and_its_name_stays_text(user, tmp_path):

@@ -99,8 +99,14 @@ def _says_what_it_awaits(condition: StatusCondition) -> bool:
 
 def _reports(item: Item) -> Iterator[tuple[Certainty, str, str]]:
     # A Pod's status is about running, and a Namespace's has a module of its own.
-    for each in () if item.kind in (POD, NAMESPACE) else item.conditions:
+    conditions = () if item.kind in (POD, NAMESPACE) else item.conditions
+    # Its account of the deletion comes first, and a summary such as `Available` only repeats it.
+    accounts = [each for each in conditions if _DELETION.search(each.type) and _says_what_it_awaits(each)]
+    told = ["".join(each.message.split()) for each in accounts]
+    for each in dict.fromkeys((*accounts, *conditions)):
         said = each.message or each.reason or each.type
+        if each not in accounts and any(account in "".join(said.split()) for account in told):
+            continue
         if each.is_trouble:
             # A condition keeps its time when only its message changes.
             last = max(filter(None, (each.time, item.status_at)), default=None)
