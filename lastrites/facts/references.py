@@ -31,7 +31,8 @@ _SAYS_IT_NAMES = re.compile(
 _SAYS_IT_DOES_NOT = re.compile(
     r"not an? (?:object )?reference|free[- ]?(?:form|text)|for generating", re.IGNORECASE
 )
-_DEEPEST = 16
+_STATING = ("kind", "Kind", "group", "Group", "Version")
+_DEEPEST, _NESTED = 16, (dict, list)
 
 
 class Reference(NamedTuple):
@@ -71,6 +72,7 @@ class Referents:
     def __init__(self, kinds: Iterable[Kind]) -> None:
         self._called: dict[str, list[Kind]] = defaultdict(list)  # by name or plural, in lower case
         self._ending_in: dict[str, list[Kind]] = defaultdict(list)  # likewise, by their last words
+        self._meant: dict[object, list[tuple[Kind, int]]] = {}  # the objects of a kind have the same fields
         for kind in {(each.group, each.name): each for each in reversed(list(kinds))}.values():
             words = _words(kind.name)
             initials = ["".join(each[0] for each in words)] if len(words) > 2 else []
@@ -86,7 +88,10 @@ class Referents:
         """`schema` is the `openAPIV3Schema` of its CRD. With `names`, only those are looked for."""
         group, home = found["apiVersion"].rpartition("/")[0], found["metadata"].get("namespace", "")
         for mention in mentions(found, names):
-            for kind, doubt in self._meanings(mention, group, schema or {}):
+            field = (found["apiVersion"], found.get("kind"), not schema, _shape(mention))
+            if field not in self._meant:
+                self._meant[field] = self._meanings(mention, group, schema or {})
+            for kind, doubt in self._meant[field]:
                 namespace = _namespace(mention, home, kind) if kind.namespaced else ""
                 certainty = Certainty(min(doubt + (kind.namespaced and not namespace), Certainty.GUESS))
                 uid = mention.beside.get("uid") if mention.path[-1] == "name" else ""
@@ -182,27 +187,32 @@ class Referents:
 def mentions(found: Json, names: Container[str] | None = None) -> list[Mention]:
     """In its labels, its annotations and all its fields, but never in `data`."""
     mentioned: list[Mention] = []
-
-    def search(values: Iterable[tuple[Any, Any]], path: Path, beside: Json) -> None:
-        for key, value in values:
-            if isinstance(value, str):
-                if names is None or value in names or "/" in value or "," in value:
-                    for each in (
-                        value.split(",") if path[:1] == ("metadata",) and value[:1] != "{" else [value]
-                    ):
-                        qualifier, _, name = each.strip().rpartition("/")
-                        is_name = _NAME.fullmatch(name) if names is None else name in names
-                        if is_name and (not qualifier or _NAME.fullmatch(qualifier.lower())):
-                            mentioned.append(Mention(name, qualifier, (*path, key), beside))
-            elif isinstance(value, dict | list) and len(path) < _DEEPEST and not _is_past(key):
-                inner = value if isinstance(value, dict) else beside
-                search(value.items() if isinstance(value, dict) else enumerate(value), (*path, key), inner)
-
     for where in ("labels", "annotations"):
         if marks := found["metadata"].get(where):
-            search(marks.items(), ("metadata", where), marks)
-    search((each for each in found.items() if each[0] not in _NOT_SEARCHED), (), {})
+            _search(marks, ("metadata", where), marks, names, mentioned)
+    _search({key: found[key] for key in found if key not in _NOT_SEARCHED}, (), {}, names, mentioned)
     return mentioned
+
+
+def _search(
+    values: Json | list[Any], path: Path, beside: Json, names: Container[str] | None, mentioned: list[Mention]
+) -> None:
+    for key, value in values.items() if isinstance(values, dict) else enumerate(values):
+        if isinstance(value, _NESTED) and len(path) < _DEEPEST and not _is_past(key):
+            _search(value, (*path, key), value if isinstance(value, dict) else beside, names, mentioned)
+        elif isinstance(value, str) and (names is None or value in names or "/" in value or "," in value):
+            is_a_list = path[:1] == ("metadata",) and not value.startswith("{")
+            for each in value.split(",") if is_a_list else [value]:
+                qualifier, _, name = each.strip().rpartition("/")
+                is_name = _NAME.fullmatch(name) if names is None else name in names
+                if is_name and (not qualifier or _NAME.fullmatch(qualifier.lower())):
+                    mentioned.append(Mention(name, qualifier, (*path, key), beside))
+
+
+def _shape(mention: Mention) -> object:
+    """All that its meaning depends on, which the name does not."""
+    beside = ((key, str(value)) if key.endswith(_STATING) else key for key, value in mention.beside.items())
+    return mention.path, mention.qualifier[:1].isupper() and mention.qualifier, *beside
 
 
 def _project(group: str) -> str:

@@ -106,7 +106,8 @@ class Api:
 
         A page that has none of the words in `containing` is passed over unparsed.
         """
-        headers = {} if whole else {"Accept": _ONLY_METADATA}
+        # Asked for by us, it passes kubectl as it is, which costs far less than to pass it unpacked.
+        headers = {"Accept-Encoding": "gzip"} | ({} if whole else {"Accept": _ONLY_METADATA})
         for page in self._pages(kind, namespace, query, headers, containing):
             yield from page.get("items") or []
 

@@ -57,6 +57,10 @@ class Search:
         self._is_thorough = not self._inventory.broken
 
     def follow(self, targets: Sequence[Item]) -> None:
+        self._follow(targets)
+        self._survey.finish()
+
+    def _follow(self, targets: Sequence[Item]) -> None:
         inventory, done = self._inventory, set[Item]()
         for _ in range(_MOST_ROUNDS):
             reached = spread(targets, Waits(inventory).all_of)
@@ -127,9 +131,16 @@ class Search:
         counts: Counter[Item] = Counter()
         names, schema = set(self._wanted), None
         unscanned = {each.uid: each for each in chain(*self._wanted.values()) if not inventory.covers(each)}
-        for found in self._stream(listing, list(names)):
+        unread = self._survey.unread.get(kind, {}) if listing.whole else {}
+        for found in self._stream(listing, [] if unread else list(names)):
             metadata, found["apiVersion"] = found["metadata"], kind.api_version
             uid = metadata.get("uid")
+            if uid in unread:
+                unread.pop(uid).learn(found)
+            if not names:
+                if unread:
+                    continue
+                break
             if schema is None and (uid in named_by or mentions(found, names)):
                 schema = self._schema(kind)
             if uid in named_by:
@@ -144,12 +155,10 @@ class Search:
                 item.learn(found)
             ties += (_Tie(item, *each) for each in its)
             counts.update({target for target, _ in its})
-            crowded = {target.name for target, _ in its if counts[target] >= _MOST_TO_ONE}
-            if crowded or len(ties) >= _MOST_OF_A_KIND:
+            popular = {target.name for target, _ in its if counts[target] >= _MOST_TO_ONE}
+            if crowded := names if len(ties) >= _MOST_OF_A_KIND else popular:
                 inventory.unseen[f"more references from {resource_of(kind)}"] = "too many to follow"
                 names, self._is_thorough = names - crowded, False
-                if not names or len(ties) >= _MOST_OF_A_KIND:
-                    break
         return ties
 
     def _targets(self, found: Json, schema: Json, names: set[str]) -> Iterator[tuple[Item, Reference | None]]:

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 
 from lastrites.errors import LastritesError
+from lastrites.facts.groups import is_built_in
 from lastrites.facts.objects import Owner
 from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.discovery import FAILURES, PARALLEL_REQUESTS, Discovery, reason
@@ -35,6 +36,8 @@ class Survey:
     def __init__(self, api: Api, discovery: Discovery) -> None:
         self._api, self._discovery = api, discovery
         self.inventory = Inventory()
+        #: Objects that are still to be read whole, by UID. A search that lists their kind may do it.
+        self.unread: dict[Kind, dict[str, Item]] = defaultdict(dict)
         self.inventory.unseen |= {
             f"the API group {name}": why for name, why in sorted(discovery.broken.items())
         }
@@ -175,13 +178,19 @@ class Survey:
             if any(item.type == VOLUME for item in stuck)
             else []
         )
-        wanted: dict[Kind, dict[str, Item]] = defaultdict(dict)
         for item in (*spread(stuck, inventory.owners), *pods, *attached):
             if item.kind not in (SECRET, CONFIG_MAP):  # they have no status, and their data is not ours
-                wanted[item.kind][item.uid] = item
+                self.unread[item.kind][item.uid] = item
+        now = (kind for kind, items in self.unread.items() if is_built_in(kind.group) or len(items) <= _FEW)
+        self._read_whole(list(now), namespace)
 
+    def finish(self) -> None:
+        homes = {item.namespace for items in self.unread.values() for item in items.values()} - {""}
+        self._read_whole(list(self.unread), min(homes) if len(homes) == 1 else "")
+
+    def _read_whole(self, kinds: list[Kind], namespace: str) -> None:
         def read(kind: Kind) -> None:
-            items = wanted[kind]
+            items = self.unread.pop(kind)
             few = (self._api.get(kind, item.name, item.namespace) for item in items.values())
             with self._noting(f"the status of {resource_of(kind)}"):
                 for whole in few if len(items) <= _FEW else self._api.stream(kind, namespace, whole=True):
@@ -189,7 +198,7 @@ class Survey:
                         item.learn(whole)
 
         with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
-            list(pool.map(read, wanted))
+            list(pool.map(read, kinds))
 
     def _read_warnings(self, namespace: str) -> None:
         if not self.inventory.terminating:
