@@ -320,7 +320,7 @@ def test_it_pages_and_its_requests_do_not_grow_with_each_object(sandbox, why, mo
         patched.setattr(Api, "send", counting)
         assert len(why("--older-than 0 -o json").json["targets"]) == 50
     only_metadata = ["PartialObjectMetadata" in accept for path, accept in asked if path.endswith("/widgets")]
-    assert only_metadata == [True] * 3 + [False] * 6  # for their statuses, and for references
+    assert only_metadata == [True] * 3 + [False] * 3
 
 
 def test_it_says_which_kinds_were_forbidden_and_does_not_call_a_hidden_owner_gone(sandbox, why, config):

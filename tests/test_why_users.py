@@ -7,7 +7,7 @@ import pytest
 
 from lastrites.environment.environment import Environment
 from lastrites.kube.api import Refused
-from lastrites.kube.kinds import CONFIG_MAP, NODE, PERSISTENT_VOLUME_CLAIM, POD, Kind
+from lastrites.kube.kinds import CONFIG_MAP, NODE, PERSISTENT_VOLUME_CLAIM, POD, SERVICE, Kind
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES
 from lastrites.why.items import BUDGET
@@ -31,6 +31,8 @@ NOVEL, PHOTO = (
     Kind("books.example.org/v1", "Novel", "novels"),
     Kind("photos.example.org/v1", "Photo", "photos"),
 )
+POLICY = cluster_scoped(ADMISSION, "ValidatingAdmissionPolicy", "validatingadmissionpolicies")
+BINDING = cluster_scoped(ADMISSION, "ValidatingAdmissionPolicyBinding")
 CONTAINERS = {"containers": [{"name": "main", "image": "main"}]}
 READY = {"replicas": 1, "readyReplicas": 1}
 RUNNING = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
@@ -261,6 +263,45 @@ def test_what_it_names_for_its_clean_up_has_gone(user):
     assert user.why("plot/leased").verdict == ("Plot/leased", "referent-gone", "observed")
 
 
+def test_a_refusal_names_the_class_that_went_before_its_ingress(user):
+    ingresses = Kind("networking.k8s.io/v1", "Ingress", "ingresses")
+    spec = {
+        "ingressClassName": "edge",
+        "defaultBackend": {"service": {"name": "web", "port": {"number": 80}}},
+    }
+    user.create(SERVICE.manifest("web", spec={"ports": [{"port": 80}], "clusterIP": "None"}))
+    ingress = stuck(user, ingresses, "shop", spec=spec)
+    rule = {
+        "apiGroups": [ingresses.group],
+        "apiVersions": ["*"],
+        "resources": ["*"],
+        "operations": ["UPDATE"],
+    }
+    validation = {"expression": "false", "message": 'IngressClass "edge" not found'}
+    user.create(
+        POLICY.manifest(
+            "classes", spec={"matchConstraints": {"resourceRules": [rule]}, "validations": [validation]}
+        )
+    )
+    user.create(BINDING.manifest("classes", spec={"policyName": "classes", "validationActions": ["Deny"]}))
+    wait(lambda: user.is_refused(ingress))
+
+    assert "a guess: its clean-up needs IngressClass/edge" in user.why("ingress/shop").root_cause
+    answer = user.why("ingress/shop --probe")
+    assert answer.verdict == ("Ingress/shop", "referent-gone", "observed")
+    assert "ValidatingAdmissionPolicy/classes" in answer.root_cause
+
+
+def test_of_too_many_users_some_are_followed_and_it_says_so(user, monkeypatch):
+    monkeypatch.setattr("lastrites.why.search._MOST_TO_ONE", 2)
+    stuck(user, PLOT, "orchard")
+    for name in "abc":
+        user.create(TREE.manifest(name, spec={"plot": "orchard"}))
+    answer = user.why("plot/orchard")
+    assert list(causes(answer)) == ["Tree/a", "Tree/b"]
+    assert "too many to follow: more references from trees.farm.example.com" in answer.text
+
+
 def test_force_comes_after_any_other_cause(user):
     pod = user.create(POD.manifest("db", HELD, spec=CONTAINERS | {"nodeName": "lost"}), "lost-operator")
     user.create(deployment("lost-operator", replicas=0))
@@ -280,11 +321,10 @@ def test_a_policy_can_hold_a_webhook_configuration(user):
         "operations": ["UPDATE"],
     }
     spec = {"paramKind": {"apiVersion": "v1", "kind": "ConfigMap"}, "validations": [{"expression": "true"}]}
-    policies = cluster_scoped(ADMISSION, "ValidatingAdmissionPolicy", "validatingadmissionpolicies")
-    policy = stuck(user, policies, "all", spec=spec | {"matchConstraints": {"resourceRules": [rule]}})
+    policy = stuck(user, POLICY, "all", spec=spec | {"matchConstraints": {"resourceRules": [rule]}})
     reference = {"name": "limits", "namespace": "default", "parameterNotFoundAction": "Deny"}
     binding = {"policyName": "all", "paramRef": reference, "validationActions": ["Deny"]}
-    user.create(cluster_scoped(ADMISSION, "ValidatingAdmissionPolicyBinding").manifest("all", spec=binding))
+    user.create(BINDING.manifest("all", spec=binding))
     wait(lambda: user.is_refused(held))
     assert not user.is_refused(policy)
 
