@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.own import SAMPLE_TEXT, SPECIMEN, Project, said
+from tests.own import SAMPLE_TEXT, SECRET, SPECIMEN, Project, said
 
 # The check, the flaw, what the check must say, and the twin.
 CASES = [
@@ -24,13 +24,21 @@ CASES = [
     ),
     ("deleted_as_the_last_user", "CountsTerminatingUsers", "Secret key is terminating", "ProtectsItsSecret"),
     ("deleted_while_paused", "NeverResumes", "is terminating", "WaitsWhilePaused"),
-    ("deleted_while_paused", "LetsGoWhilePaused", "left behind: PriorityClass", "FreesWhatIsShared"),
+    (
+        "deleted_after_a_crash_in_mid_reconcile",
+        "ReportsMuchBeforeItWorks",
+        "left behind",
+        "FreesWhatIsShared",
+    ),
+    ("deleted_after_its_spec_changed", "ServesByLabel", "is terminating", "OwnsAndWatches"),
 ]
 
 
 def declare(project, name, checks):
     for file, priority in (("changed.yaml", 7), ("unready.yaml", -1)):
         (project.folder / file).write_text(SAMPLE_TEXT.replace("priority: 100", f"priority: {priority}"))
+    labelled = SAMPLE_TEXT.replace("  name: nightly", "  name: nightly\n  labels: {served: 'yes'}")
+    (project.folder / "sample.yaml").write_text(f"{SECRET}\n---\n{labelled}")
     project.declare(
         name, checks, command=SPECIMEN, changed_sample="changed.yaml", unready_sample="unready.yaml"
     )

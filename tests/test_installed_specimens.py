@@ -24,7 +24,9 @@ CASES = [
     ("KnowsOnlyItsOwnInstallation", BEFORE, "fail", "is terminating"),
     ("Correct", UPGRADE, "fail", "is terminating, with finalizers batch.example.com/old"),
     ("RemovesTheOldFinalizer", UPGRADE, "pass", ""),
+    ("PinsItsSettings", "deleted_cleanly", "pass", ""),  # in which it adds the finalizer, once and for all
     ("PinsItsSettings", AFTER, "fail", "ConfigMap queues/settings keeps the finalizer"),
+    ("PinsItsSettings", BEFORE, "pass", ""),
     ("OwnsAndWatches", AFTER, "pass", ""),
 ]
 

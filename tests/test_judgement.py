@@ -30,6 +30,9 @@ CASES = [
     ("FreesWhatIsShared", DOWN, "pass", ""),
     ("FreesWhatIsSharedOnTheEvent", CLEANLY, "pass", ""),
     ("FreesWhatIsSharedOnTheEvent", DOWN, "fail", "left behind: ConfigMap settings"),
+    ("FreesWhatIsSharedLate", CLEANLY, "pass", ""),
+    ("FreesWhatIsSharedLate", DOWN, "fail", "left behind: ConfigMap settings"),
+    ("LetsGoWhilePaused", "deleted_while_paused", "pass", "that is deleted leaves PriorityClass"),
     ("RemovesItsEntry", CLEANLY, "pass", ""),
     ("NotesTheLastOne", CLEANLY, "pass", ""),
     ("KeepsItsEntry", CLEANLY, "fail", "in ConfigMap registry, at data.sample-"),
@@ -58,7 +61,11 @@ def rows(tmp_path_factory):
     for name in dict.fromkeys(each[0] for each in CASES):
         more = {"keeps": "Secret"} if name.startswith("Reuses") else {}
         more |= {"sample": "with-parent.yaml"} if name == "ReadsItsReferentsStatus" else {}
-        more |= {"retry_seconds": 2, "timeout_seconds": 5} if name == "FailsInSilence" else {}
+        more |= (
+            {"retry_seconds": 2, "timeout_seconds": 5}
+            if name in ("FailsInSilence", "FreesWhatIsSharedLate")
+            else {}
+        )
         project.declare(name, [each[1] for each in CASES if each[0] == name], command=SPECIMEN, **more)
     return project.rows()
 

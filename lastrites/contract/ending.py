@@ -37,7 +37,7 @@ class Ending:
     def nothing_is_left(self, *, linger: bool = False) -> None:
         with self._step("its dependents go, and none comes back"):
             self._dependents_go()
-            self._run.liveness.await_quiet(self._run.liveness.retry_seconds if linger else None)
+            self._operator.readiness.await_idle(self._run.liveness.retry_seconds if linger else None)
             self._dependents_go()
             if self._referents.all:
                 with self._step("what it refers to is as it was"):

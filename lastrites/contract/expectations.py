@@ -29,7 +29,7 @@ def expect(
         found = problems()
     if not found:
         return
-    expected = f"{claim}, within {patience:g} s" if patience else claim
+    expected = f"{claim}, within {round(patience, 1):g} s" if patience else claim
     wrong = run.remarks.wrong_state(
         expected, list(map(describe, found)), frozenset(each.key for each in found)
     )

@@ -1,6 +1,5 @@
 """When a sample has come to work. Until then its deletion would prove nothing, and silence is no proof."""
 
-import re
 import shlex
 from contextlib import suppress
 
@@ -10,6 +9,7 @@ from lastrites.contract.sample import Sample, state_of
 from lastrites.contract.samples import Samples
 from lastrites.deploy.installation import Installation
 from lastrites.facts.failures import Failure, failures, last_progress, pattern
+from lastrites.facts.metrics import is_at_work, reconcile_errors
 from lastrites.facts.objects import controller_finalizers
 from lastrites.facts.ownership import creates
 from lastrites.facts.status import health
@@ -20,8 +20,6 @@ from lastrites.kube.discovery import FAILURES, Discovery
 from lastrites.kube.kinds import POD, Json, dig
 from lastrites.names import NUDGE
 from lastrites.scenario.liveness import Unsettled
-
-_ERROR_METRIC = re.compile(r"^(\w*reconcil\w*_(?:errors|failures?)(?:_total)?)(\{.*\})? (\S+)$", re.MULTILINE)
 
 
 class NotReady(Unsettled):
@@ -94,7 +92,15 @@ class Readiness:
         """For one that need not become ready: the controller has done what it will."""
         run, acted = self._run, self.acted_on(sample)
         run.waiter.until_true(acted, run.liveness.retry_seconds)
-        run.liveness.await_quiet()
+        self.await_idle()
+
+    def await_idle(self, window: float | None = None) -> None:
+        """It is quiet and, where its metrics tell, has no reconcile under way or waiting."""
+        run, controllers = self._run, self._installation.controllers.values()
+        run.liveness.await_quiet(window)
+        deadline = run.waiter.clock() + 3 * run.liveness.retry_seconds  # one that polls is never idle
+        while any(is_at_work(each.metrics()) for each in controllers) and run.waiter.clock() < deadline:
+            run.liveness.await_quiet(since=self._history.seconds)
 
     def watch_what_it_has_made(self) -> None:
         """An installed controller does not write through the proxy, so its kinds must be searched for."""
@@ -157,7 +163,8 @@ class Readiness:
             is_proven = failure.is_admitted or (nudged_at is not None and failure.last.seconds > nudged_at)
             return history.seconds < failure.next_due(retry) or (is_proven and not self._tells(sample))
 
-        while not run.subject.reconciled:
+        # A canary lives beside objects that may be failing, and need only show that the controller works.
+        while not (run.subject.reconciled or (sample.last_revision.canary and self._tells(sample))):
             self._read_metrics(sample.kind.name)
             if going_on := list(filter(goes_on, found := standing())):
                 if run.waiter.clock() >= deadline:
@@ -172,16 +179,11 @@ class Readiness:
         return None
 
     def _read_metrics(self, kind: str) -> None:
-        """Where one of several controllers is named after the kind, only its errors count."""
         for controller in self._installation.controllers.values():
-            counters = _ERROR_METRIC.findall(controller.metrics())
-            own = [each for each in counters if kind and f'"{kind.lower()}' in each[1].lower()]
-            for name, labels, count in own or counters:
-                before, self._counts[name + labels] = self._counts.get(name + labels, 0), float(count)
-                if kind and float(count) > before:
-                    self._rises.append(
-                        Log(controller.name, f"{name}{labels} {count}, among its reconcile errors")
-                    )
+            for series, count in reconcile_errors(controller.metrics(), kind).items():
+                before, self._counts[series] = self._counts.get(series, 0), count
+                if kind and count > before:
+                    self._rises.append(Log(controller.name, f"{series} {count:g}, among its metrics"))
                     self._rises[-1].seconds = self._history.seconds
 
     def _why_not(self, sample: Sample, patience: float, failure: Failure | None) -> str:

@@ -52,9 +52,12 @@ class Sample(Object):
         return next((each for each in self.revisions if not is_live(each)), None)
 
     @property
+    def had_a_finalizer(self) -> bool:
+        return any(controller_finalizers(each.object) for each in self.revisions)
+
+    @property
     def had_something_to_lose(self) -> bool:
-        is_held = any(controller_finalizers(each.object) for each in self.revisions)
-        return is_held or bool(self._ownership.dependents(self.key))
+        return self.had_a_finalizer or bool(self._ownership.dependents(self.key))
 
     @property
     def life(self) -> Life:

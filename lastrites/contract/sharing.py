@@ -73,6 +73,7 @@ class Sharing:
 
     def compare(self) -> None:
         """Shared is what a second sample gets none of for itself, and what that one's deletion leaves too."""
+        self._await_late_work()
         for sample in self._samples.all:
             left = self._left_at_the_top(sample)
             is_new = not self._compared >= {each.key for each in left}
@@ -84,6 +85,7 @@ class Sharing:
             with self.canary(template) as canary:
                 got = [each.key for each in canary.dependents_at(self._history.now)]
                 left = list(filter(self._is_still_there, left))
+            self._await_late_work()
             self._condemn(sample, [each for each in left if not self._is_still_there(each)])
             early = [each for each in left if each.key in had and self._is_still_there(each)]
             made_once, needed = _kinds(had) - _kinds(got), _kinds(each.key for each in early)
@@ -109,6 +111,7 @@ class Sharing:
                 self._remove(doubtful)
             with self.canary(sample.template):
                 pass
+            self._await_late_work()
             back = [each for each in doubtful if is_live(self._history.revisions(each.key)[-1])]
             needed = _kinds(each.key for each in back)
             self._excuse(
@@ -138,6 +141,11 @@ class Sharing:
     def can_create(self, template: Template) -> bool:
         namespace = self._samples.cluster.plane.api.get(NAMESPACE, template.namespace)
         return bool(dig(namespace, "status", "phase") == "Active")
+
+    def _await_late_work(self) -> None:
+        """With no finalizer, nothing shows when a controller has dealt with a deletion."""
+        is_shown = any(each.had_a_finalizer for each in self._samples.all)
+        self._readiness.await_idle(None if is_shown else self._run.liveness.retry_seconds)
 
     def _left_at_the_top(self, sample: Sample) -> list[Revision]:
         """What one of these owns shares its fate."""

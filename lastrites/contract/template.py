@@ -38,7 +38,10 @@ def values_in(manifest: Json) -> set[str]:
 
 def change_between(old: Json, new: Json) -> Json:
     """A merge patch of only what differs, so that what the server or the subject has filled in stays."""
-    return _merge_patch(_content(old), _content(new))
+    marks = [
+        {name: it["metadata"].get(name) or {} for name in ("labels", "annotations")} for it in (old, new)
+    ]
+    return _merge_patch(_content(old) | {"metadata": marks[0]}, _content(new) | {"metadata": marks[1]})
 
 
 def _content(manifest: Json) -> Json:

@@ -47,5 +47,5 @@ def _second_version(path: Path, first: Json) -> Json:
     if not versions:
         raise BadInput(f"{path} holds no {first['kind']}, and so no second version of the sample")
     if not change_between(first, versions[-1]):
-        raise BadInput(f"the {first['kind']} in {path} is the same as the sample, apart from its metadata")
+        raise BadInput(f"the {first['kind']} in {path} is the same as the sample")
     return versions[-1]

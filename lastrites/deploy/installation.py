@@ -8,12 +8,12 @@ from lastrites import timeouts
 from lastrites.deploy.controller import Controller
 from lastrites.deploy.release import Release
 from lastrites.errors import LastritesError, NotApplicable
-from lastrites.history.entries import Note, Write
+from lastrites.history.entries import Key, Note, Write
 from lastrites.host import cache
 from lastrites.host.ports import free_port, on_free_port
 from lastrites.host.process import Crashed
 from lastrites.kube.kinds import API_SERVICE, WEBHOOK_CONFIGURATIONS
-from lastrites.names import MAIN_CLUSTER
+from lastrites.names import MAIN_CLUSTER, is_scenario_namespace
 from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import Build
 
@@ -42,6 +42,14 @@ class Installation:
         self._additions: _Additions = ({}, (), ())
         self._outcomes: dict[Hashable, LastritesError | None] = {}
         self._running = ExitStack()
+        self._written_earlier: dict[Key, Write] = {}
+
+    @property
+    def written(self) -> dict[Key, Write]:
+        """Its programs' last write to each object, in this scenario or to what has outlasted another."""
+        writes = (each for each in self.run.history.entries[:] if isinstance(each, Write) and each.name)
+        own = (each for each in writes if each.actor in self.controllers and each.resource != "events")
+        return self._written_earlier | {each.key: each for each in own if not (each.refused or each.canary)}
 
     def controller(self, name: str) -> Controller:
         """For an `installed` subject, one that cannot be stopped or read."""
@@ -237,6 +245,8 @@ class Installation:
 
     def _leave(self) -> None:
         """Called before the scenario's clean-up, every write of which a dead webhook would refuse."""
+        lasting = (each for each in self.written.values() if not is_scenario_namespace(each.namespace))
+        self._written_earlier = {each.key: each for each in lasting if self.run.id not in each.name}
         dead = any(not each.running for each in self.controllers.values())
         if not (self._subject.keeps_running and self.started and self._is_as_shipped) or (
             dead and self._release.manifests.webhooks

@@ -15,6 +15,7 @@ from lastrites.host.keys import Authority
 from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.connection import Connection
 from lastrites.kube.kinds import CRD, NODE, Json, Kind, dig, name_and_namespace
+from lastrites.kube.removal import remove_by_force
 from lastrites.names import OWNER_LABEL, SET_UP
 from lastrites.proxy.server import Proxy
 
@@ -132,6 +133,11 @@ class ControlPlane(ABC):
             self.api.create(labelled)
             return
         old = self.api.get(self.api.kind_of(manifest), *name_and_namespace(manifest))
+        if old and "deletionTimestamp" in old["metadata"] and old["metadata"].get("finalizers"):
+            # An uninstallation has left it hanging, and an update would only let it go.
+            remove_by_force(self.api, self.api.kind_of(manifest), old)
+            self.api.create(labelled)
+            return
         labelled["metadata"]["resourceVersion"] = dig(old, "metadata", "resourceVersion")
         self.api.update(labelled)
 

@@ -7,8 +7,6 @@ from lastrites.kube.kinds import EVENT, Json
 from lastrites.kube.leases import LEASE
 from lastrites.names import MAIN_CLUSTER, OUTSIDE, is_scenario_namespace
 
-# Losing a race for an object is how optimistic concurrency works, and every controller meets these.
-ROUTINE_REFUSALS = (404, 409)
 # What format 1 of the evidence calls an entry's cluster or server.
 STORED_CLUSTER = "place"
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from lastrites.history.canaries import Canaries
 from lastrites.history.claims import Claims
-from lastrites.history.entries import Entry, Key, Log, Revision, Step, Write
+from lastrites.history.entries import Entry, Key, Log, Revision
 from lastrites.history.logs import Logs
 
 
@@ -19,7 +19,7 @@ class History:
         self.canaries, self.claims, self.logs = Canaries(), Claims(), Logs()
         self.recreated: set[Key] = set()  # by an injected fault, so that handles follow the new object
         self.cursor = 0  # the moment from which the next `eventually` looks
-        self._began = self._last_activity = time.monotonic()
+        self._began = time.monotonic()
         self._changed = threading.Condition()
         self._revisions: dict[Key, list[Revision]] = defaultdict(list)
 
@@ -27,11 +27,6 @@ class History:
     def now(self) -> int:
         with self._changed:  # or it could lag behind a revision that the caller has already seen
             return len(self.entries)
-
-    @property
-    def quiet_seconds(self) -> float:
-        """How long ago anything was last written, changed or called."""
-        return time.monotonic() - self._last_activity
 
     @property
     def seconds(self) -> float:
@@ -53,8 +48,6 @@ class History:
                 self.canaries.learn(entry)
                 self._revisions[entry.key].append(entry)
             entry.canary = self.canaries.include(entry)
-            if not (isinstance(entry, Log | Step) or entry.canary or self._is_routine(entry)):
-                self._last_activity = time.monotonic()
             self.entries.append(entry)
             self._changed.notify_all()
         for listener in self.listeners:
@@ -81,8 +74,3 @@ class History:
         """The last revision of every object, gone or not, in order of first appearance."""
         with self._changed:
             return [revisions[-1] for revisions in self._revisions.values()]
-
-    def _is_routine(self, entry: Entry) -> bool:
-        if isinstance(entry, Revision) and entry.key.is_lease:
-            return not entry.deleted and len(self._revisions[entry.key]) > 1
-        return isinstance(entry, Write) and entry.renews_a_lease

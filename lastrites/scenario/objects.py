@@ -10,7 +10,7 @@ from lastrites.history.tracked import Tracked
 from lastrites.kube.api import MERGE_PATCH, tolerating
 from lastrites.kube.kinds import Json, Kind, dig
 from lastrites.kube.schemas import top_level_fields
-from lastrites.names import HOLD as HOLD
+from lastrites.names import HOLD
 from lastrites.scenario.access import ClusterAccess
 
 

@@ -67,10 +67,15 @@ class ScenarioRun:
         # A dead control plane takes the rest with it, so it is asked first.
         self.waiter.health_checks[:0] = [plane.check]
         self.waiter.health_checks.append(recorder.check)
-        self.lifetime.callback(sweep, recorder, self.history)
+        self.lifetime.callback(self._sweep, recorder)
         plane.proxy.observer = recorder
         self.lifetime.callback(setattr, plane.proxy, "observer", None)
         return recorder
+
+    def _sweep(self, recorder: Recorder) -> None:
+        warnings = sweep(recorder, self.history)
+        if self.remarks.sample():  # other scenarios end with finalizers on purpose
+            self.remarks.warnings += warnings
 
     def _learn_secrets(self, entry: Entry) -> None:
         if isinstance(entry, Revision):

@@ -280,6 +280,12 @@ class FreesWhatIsSharedOnTheEvent(FreesWhatIsShared):
         self.free(namespace)
 
 
+class FreesWhatIsSharedLate(FreesWhatIsSharedOnTheEvent):
+    def has_gone(self, namespace):
+        time.sleep(0.6)  # longer than the quiet window
+        super().has_gone(namespace)
+
+
 class RemovesItsEntry(Correct):
     def entry(self, it):
         return it.name
@@ -445,6 +451,12 @@ class ForgetsItsFirstSpec(FollowsItsSpec):
         it.remove(CLASS, self.wanted(it))
 
 
+class ServesByLabel(Correct):
+    def reconcile(self, it):
+        if it.found["metadata"]["labels"].get("served") == "yes":
+            super().reconcile(it)
+
+
 class KeepsAnInventory(Correct):
     """It learns what it has made only from its status, which it writes last."""
 
@@ -454,6 +466,13 @@ class KeepsAnInventory(Correct):
     def clean_up(self, it):
         if made := it.found.get("status", {}).get("made"):
             it.remove(CLASS, made)
+
+
+class ReportsMuchBeforeItWorks(KeepsAnInventory):
+    def provide(self, it):
+        for stage in () if "status" in it.found else range(8):
+            it.report(phase="Pending", stage=stage)
+        super().provide(it)
 
 
 class GivesUpOnAStaleObject(KeepsAnInventory):
@@ -547,7 +566,8 @@ class TiesItsWebhookToItsRole(RegistersAWebhook):
 
 class PinsItsSettings(Correct):
     def run(self):
-        set_finalizers(CONFIG_MAP, api.get(CONFIG_MAP, "settings", "queues"), [self.finalizer])
+        if not (settings := api.get(CONFIG_MAP, "settings", "queues"))["metadata"].get("finalizers"):
+            set_finalizers(CONFIG_MAP, settings, [self.finalizer])
         super().run()
 
 

@@ -17,7 +17,7 @@ def perform(operator: Operator, step: Steps) -> None:
     run, sample = operator.run, ready_sample(operator)
     changed = operator.template.with_file(run.build.changed_sample)
     if not change_between(operator.template.sample, changed.sample):
-        raise BadInput("the sample of --changed-sample is the same as the first, apart from its metadata")
+        raise BadInput("the sample of --changed-sample is the same as the first")
 
     with step("its spec is changed, and it is ready again"):
         since = run.history.now

@@ -8,7 +8,7 @@ from lastrites.kube.api import tolerating
 from lastrites.scenario.steps import Steps
 
 NEEDS = ()
-CURE = "Protect what the clean-up needs with a finalizer, or let the object go without it."
+CURE = "Protect what the clean-up needs with a finalizer, or keep a copy of it until the end."
 
 
 def perform(operator: Operator, step: Steps) -> None:

@@ -14,7 +14,9 @@ from lastrites.facts.groups import is_built_in
 from lastrites.facts.pauses import Pause, customary_pauses, declared_pauses, says_it_is_paused
 from lastrites.kube.api import tolerating
 from lastrites.kube.schemas import custom_schema
+from lastrites.scenario.outcomes import WrongState
 from lastrites.scenario.steps import Steps
+from lastrites.text import some
 
 NEEDS = ()
 CURE = "Handle deletion before the pause, or let the change that lifts the pause start a reconcile."
@@ -42,10 +44,21 @@ def perform(operator: Operator, step: Steps) -> None:
     if not run.liveness.await_or_quiet(sample.gone, run.liveness.retry_seconds):
         with step("it stays, and is resumed"):
             _switch(sample, pauses, paused=False)
-    elif not is_heeded:
-        run.remarks.untested.append(f"nothing showed that a {kind.name} can be paused")
+        Ending(operator, sample).all_goes()
+        run.remarks.warn(f"a paused {kind.name} that is deleted stays until it is resumed")
+        return
 
-    Ending(operator, sample).all_goes()
+    try:
+        Ending(operator, sample).all_goes()
+    except WrongState as wrong:
+        # A pause says "hands off", and some controllers take that to cover their clean-up.
+        if {each.name for each in wrong.problems} != {"leaked"}:
+            raise
+        left = some(str(each.key) for each in wrong.problems)
+        run.remarks.warn(f"a paused {kind.name} that is deleted leaves {left}")
+    else:
+        if not is_heeded:
+            run.remarks.untested.append(f"nothing showed that a {kind.name} can be paused")
 
 
 def _switch(sample: Sample, pauses: Iterable[Pause], *, paused: bool) -> None:

@@ -24,8 +24,12 @@ def perform(operator: Operator, step: Steps) -> None:
         except Refused as refusal:
             if "webhook" not in refusal.message:
                 raise
+            operator.run.remarks.warn(
+                f"while {operator.name} is down, no {operator.kind.name} can be deleted"
+            )
             raise NotApplicable(
                 f"the sample cannot be deleted while the subject's webhook is down: {refusal.message}"
             ) from None
+        operator.run.liveness.await_quiet()  # or the going of its dependents would tell the controller
 
     Ending(operator, sample).all_goes()

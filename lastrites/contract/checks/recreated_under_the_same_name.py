@@ -47,7 +47,7 @@ def perform(operator: Operator, step: Steps) -> None:
 
     with step("it is created again, and then the collector catches up"):
         new = operator.submit_again()
-        run.liveness.await_quiet()
+        operator.readiness.await_a_try(new)
         slow.release()
 
     with step("the new object is served as the old one was"):

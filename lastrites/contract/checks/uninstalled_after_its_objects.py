@@ -9,7 +9,6 @@ from lastrites.contract.needs import MANIFESTS
 from lastrites.contract.operator import Operator
 from lastrites.facts.objects import controller_finalizers, owners
 from lastrites.facts.problems import Problem
-from lastrites.history.entries import Write
 from lastrites.kube.kinds import API_SERVICE, WEBHOOK_CONFIGURATIONS, Json, dig
 from lastrites.scenario.steps import Steps
 
@@ -46,19 +45,15 @@ def perform(operator: Operator, step: Steps) -> None:
 
 def _in_the_way(operator: Operator) -> Iterator[Problem]:
     """A finalizer holds up its object's namespace or CRD, whenever that is deleted."""
-    api, actors = operator.cluster.plane.api, operator.samples.actors
-    entries = operator.run.history.entries[:]
-    writes = {it.key: it for it in entries if isinstance(it, Write) and it.actor in actors and not it.refused}
-    for key, write in writes.items():
-        found = key.name and api.get(
-            api.find_kind(write.api_version, write.resource), key.name, key.namespace
-        )
-        if not found or write.canary:
+    api = operator.cluster.plane.api
+    for key, write in operator.installation.written.items():
+        kind = api.find_kind(write.api_version, write.resource)
+        if not (found := api.get(kind, key.name, key.namespace)):
             continue
         if finalizers := controller_finalizers(found):
-            yield Problem("blocking", key, (write,), ", ".join(sorted(finalizers)))
+            yield Problem("blocking", key, field=", ".join(sorted(finalizers)))
         elif _must_be_answered(found) and not owners(found):
-            yield Problem("blocking", key, (write,))
+            yield Problem("blocking", key)
 
 
 def _must_be_answered(found: Json) -> bool:
