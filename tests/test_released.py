@@ -1,5 +1,6 @@
 """What commit 66ad80e offered still works, and what users stored with it still opens."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from lastrites.explore.findings import read_baseline
+from lastrites.explore.journal import search_of_a_stored_project
 from lastrites.host import conda
 from lastrites.kube.kinds import CONFIG_MAP
 from lastrites.matrix.file import read_axes
@@ -129,3 +131,18 @@ def test_a_stored_cache_is_used_as_it_is(tmp_path, monkeypatch):
         assert program.is_relative_to(home)
         assert "placeholder" in program.read_text()
     assert build.flags == ("--stored",)
+
+
+def test_an_interrupted_search_of_an_operator_goes_on_in_its_project(tmp_path):
+    """As commit 1095659 left it, which ran a project that it had written among the results."""
+    project = tmp_path / "operator-0a1b2c3d"
+    project.mkdir()
+    (project / "test_deletion.py").write_text(
+        "class TestDeletion(DeletionContract):\n    subject = 'lamps'\n"
+    )
+    args = [f"--config-file={project}/pytest.ini", "-pno:cacheprovider", "-plastrites.plugin.short_ids"]
+    search = "lamps", [*args, "--no-header", str(project), "--timeout-scale=2"]
+    heading = {"search": hashlib.sha256(repr(search).encode()).hexdigest()}
+    (tmp_path / "search.jsonl").write_text(json.dumps(heading) + "\n")
+    assert search_of_a_stored_project(tmp_path, ["--timeout-scale=2"]) == search
+    assert search_of_a_stored_project(tmp_path, []) is None

@@ -8,19 +8,18 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-import psutil
-
 from lastrites import bundle
 from lastrites.cli import INTERRUPTED, operator
 from lastrites.errors import BadInput
 from lastrites.explore import output
 from lastrites.explore.dispatch import Dispatcher
 from lastrites.explore.findings import FINDINGS_FILE, FINDINGS_MARK, read_baseline
-from lastrites.explore.journal import JOURNAL_FILE, JOURNAL_MARK, Journal
+from lastrites.explore.journal import JOURNAL_FILE, JOURNAL_MARK, Journal, search_of_a_stored_project
 from lastrites.explore.plan import CHOICES
 from lastrites.explore.search import Scope, Search
 from lastrites.explore.workers import NoSuchWorkload, Pool
 from lastrites.host import progress
+from lastrites.host.capacity import workers_that_fit
 from lastrites.kube.manifests import read_manifests
 from lastrites.options import add_options, passed_on, settings_of
 from lastrites.results.folder import MARKS, claimed
@@ -54,6 +53,13 @@ def _explore(options: argparse.Namespace, run_args: list[str], folder: Path, han
         run_args = [*run_args, *_changed(Path.cwd(), options.changed_sample)]
         name, wanted, selection = _locate(options.workload, run_args)
         journal = Journal(folder, (name, selection), resume=options.resume)
+    elif options.resume and (
+        stored := search_of_a_stored_project(
+            folder, [*run_args, *_changed(Path.cwd(), options.changed_sample)]
+        )
+    ):
+        (name, selection), wanted, journal = stored, stored[0], Journal(folder, stored, resume=True)
+        progress.say(printable(f"going on with {name} as the project in {folder} declares it"))
     else:
         given = _operator(options)
         said = given.declaration.description
@@ -64,7 +70,7 @@ def _explore(options: argparse.Namespace, run_args: list[str], folder: Path, han
         selection = [*handed.enter_context(given.handed_to_pytest()), *run_args]
         journal = Journal(folder, (said, given.project.piped, run_args), resume=options.resume)
     # Workers on one existing cluster would fight over each other's objects.
-    size = 1 if options.backend == "existing" else options.n or _usual_workers()
+    size = 1 if options.backend == "existing" else options.n or workers_that_fit(per_core=3, most=6)
 
     def on_news(news: str) -> None:
         progress.say(printable(news))
@@ -101,12 +107,6 @@ def _bundled_workloads() -> dict[str, Path]:
     return {
         each.stem.removeprefix("workload_"): each for each in sorted(bundle.SUITES.glob("*/workload_*.py"))
     }
-
-
-def _usual_workers() -> int:
-    """More than there are cores, as a worker with a finding mostly waits. Each needs about 1 GiB."""
-    room = int(psutil.virtual_memory().available / (1.25 * 2**30))
-    return max(1, min(3 * (os.cpu_count() or 1), 6, room))
 
 
 def _locate(workload: str, args: list[str]) -> tuple[str, str, list[str]]:

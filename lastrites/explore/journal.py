@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +19,7 @@ class Journal:
     def __init__(self, folder: Path, search: object, *, resume: bool) -> None:
         """`search` is all that the answers depend on. Only its digest is kept, as flags may hold secrets."""
         self._path = folder / JOURNAL_FILE
-        self._heading = json.dumps({"search": hashlib.sha256(repr(search).encode()).hexdigest()})
+        self._heading = _heading(search)
         self._lines: list[str] = []
         self._begun = False
         self.replies: dict[str, Json] = {}  # by job
@@ -47,3 +48,20 @@ class Journal:
                 reply = json.loads(line)
                 self.replies[reply["job"]] = reply | {"result": Result.from_json(reply["result"])}
                 self._lines.append(line)
+
+
+def search_of_a_stored_project(folder: Path, run_args: list[str]) -> tuple[str, list[str]] | None:
+    """The subject and pytest's arguments, if the journal is of a release that ran a project in the folder."""
+    journal = folder / JOURNAL_FILE
+    heading = read_text(journal).partition("\n")[0] if journal.exists() else ""
+    for tests in folder.glob("operator-*/test_deletion.py"):
+        args = [f"--config-file={tests.parent / 'pytest.ini'}", "-pno:cacheprovider"]
+        args += ["-plastrites.plugin.short_ids", "--no-header", str(tests.parent), *run_args]
+        for name in re.findall(r"subject = '(.*)'", read_text(tests)):
+            if _heading((name, args)) == heading:
+                return name, args
+    return None
+
+
+def _heading(search: object) -> str:
+    return json.dumps({"search": hashlib.sha256(repr(search).encode()).hexdigest()})
