@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from lastrites.cli import operator
-from lastrites.deploy.description.schema import SETTINGS
+from lastrites.deploy.description.schema import SETTINGS, Description
 from lastrites.host import progress
+from lastrites.host.capacity import workers_that_fit
 from lastrites.text import printable
 
 
@@ -34,10 +35,26 @@ def main(args: list[str]) -> int:
             print("They hold credentials that you gave. Take those out before you commit them.")
         return 0
     with given.handed_to_pytest() as handed:
-        code = pytest.main([*handed, *rest])
+        code = pytest.main([*handed, *_side_by_side(given.declaration.description, rest), *rest])
     if code == pytest.ExitCode.USAGE_ERROR:  # pytest has refused what was left to it, and knows none of ours
         ours = [f"--{each.key}" for each in SETTINGS.values() if each.help]
         for given_option in (each.partition("=")[0] for each in rest):
             for meant in difflib.get_close_matches(given_option, ours, 1, cutoff=0.85):
                 progress.say(printable(f"by {given_option}, did you mean {meant}?"))
     return code
+
+
+def _side_by_side(said: Description, args: list[str]) -> list[str]:
+    """Unless the user has chosen workers, a few checks or a pause, or the checks would have to take turns."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--backend", default="embedded")
+    parser.add_argument("-n", "--numprocesses", "--dist", "-k", "-m", dest="chosen")
+    parser.add_argument(
+        "--hold", "--step", "--pdb", "--co", "--collect-only", dest="chosen", action="store_true"
+    )
+    options = parser.parse_known_args(args)[0]
+    take_turns = said.inventory or said.fake or said.open_network or said.no_sandbox
+    workers = workers_that_fit(per_core=1.5, most=3)
+    if options.chosen or options.backend != "embedded" or take_turns or workers == 1:
+        return []
+    return [f"-n{workers}", "--dist=load", "--maxschedchunk=1"]  # in order, and so the slowest first

@@ -89,22 +89,23 @@ class DeletionContract:
     _never_ready: ClassVar[dict[object, str]]
     _sample_file: object = None
 
+    # The plainest comes first, then the slowest, and last those that change the installation.
     test_deleted_cleanly = pytest.mark.workload(_method(deleted_cleanly))
+    test_deleted_with_its_namespace = _method(deleted_with_its_namespace)
+    test_deleted_after_a_crash_in_mid_reconcile = _method(deleted_after_a_crash_in_mid_reconcile)
+    test_deleted_in_mid_reconcile = _method(deleted_in_mid_reconcile)
+    test_deleted_while_its_clean_up_fails = _method(deleted_while_its_clean_up_fails)
     test_deleted_before_its_first_reconcile = _method(deleted_before_its_first_reconcile)
     test_deleted_while_the_controller_is_down = _method(deleted_while_the_controller_is_down)
     test_deleted_while_a_foreign_finalizer_holds_it = _method(deleted_while_a_foreign_finalizer_holds_it)
-    test_deleted_with_its_namespace = _method(deleted_with_its_namespace)
     test_recreated_under_the_same_name = _method(recreated_under_the_same_name)
     test_leaves_no_dependents = _method(leaves_no_dependents)
-    test_deleted_while_its_clean_up_fails = _method(deleted_while_its_clean_up_fails)
     test_deleted_beside_a_sibling = _method(deleted_beside_a_sibling)
     test_deleted_after_what_it_refers_to = _method(deleted_after_what_it_refers_to)
     test_deleted_with_the_orphan_policy = _method(deleted_with_the_orphan_policy)
     test_deleted_while_unready = _method(deleted_while_unready)
     test_deleted_without_what_it_refers_to = _method(deleted_without_what_it_refers_to)
     test_deleted_after_its_spec_changed = _method(deleted_after_its_spec_changed)
-    test_deleted_in_mid_reconcile = _method(deleted_in_mid_reconcile)
-    test_deleted_after_a_crash_in_mid_reconcile = _method(deleted_after_a_crash_in_mid_reconcile)
     test_deleted_beside_a_namesake = _method(deleted_beside_a_namesake)
     test_deleted_as_the_last_user = _method(deleted_as_the_last_user)
     test_deleted_while_paused = _method(deleted_while_paused)
