@@ -65,6 +65,7 @@ class OutsideWork:
     def _refuse_a_blind_inventory(self, samples: Sequence[Sample]) -> None:
         """One that looks at the wrong account or region would pass anything."""
         assert self.inventory
+        self.inventory.check()
         things, entries = self.inventory.things, self._history.entries
         served = [
             it for each in samples if each.undisturbed for it in entries[each.since : each.undisturbed[0]]

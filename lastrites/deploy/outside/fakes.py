@@ -6,6 +6,7 @@ import socket
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from textwrap import shorten
 
 from lastrites import timeouts
 from lastrites.errors import LastritesError
@@ -28,7 +29,8 @@ class Fakes:
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             for each in commands:
-                self._processes.append(Process(f"the fake `{each}`", ["/bin/sh", "-c", each], cwd=folder))
+                name = f"the fake `{shorten(each, 80)}`"
+                self._processes.append(Process(name, ["/bin/sh", "-c", each], cwd=folder))
             timeouts.poll(self._have_started, timeouts.CONTROLLER_START, self._why_not)
             on_failure.pop_all()
 

@@ -14,6 +14,7 @@ from lastrites.history.entries import Entry
 from lastrites.history.history import History
 
 _IDLE_SECONDS = 0.5
+_REST = 4  # times as long as a reading took, so that a long inventory does not slow each call
 
 
 class Inventory:
@@ -29,6 +30,7 @@ class Inventory:
         self._read, self._history, self._delay = read, history, delay
         self._read_at, self.things = history.seconds, Things(history, read(), was_left)
         self._failure: LastritesError | None = None
+        self._has_interrupted = False
         self._called_at: float | None = None
         self._reading, self._is_stale, self._closing = threading.Lock(), threading.Event(), threading.Event()
         if delay is None:  # no call is seen, so only now can a change be told to come by itself
@@ -51,6 +53,12 @@ class Inventory:
         if self._failure:
             raise self._failure
 
+    def interrupt(self) -> None:
+        """The same for a wait, but only once, as the operator must still finish its finalizers."""
+        if self._failure and not self._has_interrupted:
+            self._has_interrupted = True
+            self.check()
+
     def close(self) -> None:
         self._closing.set()
         self._is_stale.set()
@@ -65,8 +73,8 @@ class Inventory:
 
     def _follow(self) -> None:
         took = 0.0
-        while not (self._closing.wait(took) or self._failure):  # the fake is left alone for half the time
-            self._is_stale.wait(max(_IDLE_SECONDS, 3 * took))
+        while not (self._closing.wait(_REST * took) or self._failure):
+            self._is_stale.wait(_IDLE_SECONDS)
             began = time.monotonic()
             if not self._closing.is_set():
                 self._update()

@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from textwrap import shorten
 
 from lastrites import timeouts
 from lastrites.errors import LastritesError
@@ -10,12 +11,12 @@ from lastrites.host.files import MIB
 from lastrites.host.process import Process
 
 MOST_MIB = 16
-_LAST_WORDS = 500
+_LAST_WORDS, _LONGEST_COMMAND = 500, 80
 
 
 def listing(command: str, folder: Path | None) -> list[str]:
     lines: list[str] = []
-    size, shown = 0, f"the inventory, `{command}`,"
+    size, shown = 0, f"the inventory, `{shorten(command, _LONGEST_COMMAND)}`,"
 
     def hear(line: str) -> None:
         nonlocal size

@@ -50,7 +50,7 @@ def take_turn(run: ScenarioRun) -> Inventory | None:
             progress.say(printable(run.redactor.text(f"left outside by {run.subject.name}: {some(new)}")))
 
     run.lifetime.callback(finish)
-    run.waiter.health_checks.append(inventory.check)
+    run.waiter.health_checks.append(inventory.interrupt)
     run.clusters.catch_up_outside = inventory.catch_up
     run.clusters.recorder().before_release = inventory.catch_up_with_calls
     return inventory
