@@ -1,7 +1,9 @@
-"""The whole deletion contract on two real operators, warm and on two workers."""
+"""The whole deletion contract with no option, warm: on a small operator, and on two real ones."""
 
 import contextlib
+import shlex
 import statistics
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +14,16 @@ from lastrites import Choice, bundle
 from lastrites.host import go
 from subjects.kueue import MODULE
 
+_EXAMPLE = bundle.ROOT / "examples" / "queue-operator"
+
+
+def check_small(floor: float) -> Iterator[Row]:
+    own = bundle.ROOT / "tests" / "own"
+    args = [f"--manifests={own / 'install.yaml'}", f"--manifests={_EXAMPLE / 'crd.yaml'}"]
+    args += [f"--sample={_EXAMPLE / 'sample.yaml'}", "--env=KUBECONFIG={kubeconfig}"]
+    command = shlex.join([sys.executable, str(own / "specimens.py"), "Correct"])
+    yield from _rows("a small operator", [*args, f"--run={command}"], floor, 15)
+
 
 def check(floor: float) -> Iterator[Row]:
     manager = MODULE.program("kueue", Choice("release"))
@@ -21,10 +33,14 @@ def check(floor: float) -> Iterator[Row]:
         tempfile.TemporaryDirectory() as scratch,
         contextlib.chdir(kubebuilder.generate(Path(scratch, "memcached"))),
     ):
-        for name, args, target in (("the kubebuilder project", [], 25), ("Kueue", kueue, 60)):
-            # Each has a real bug. The median leaves out a first run that had to build.
-            three = [measure("check", "-n2", *args, succeeds=False) for _ in range(3)]
-            assert not any("error" in each.verdicts.values() for each in three)
-            seconds, peak = statistics.median(each.seconds for each in three), three[-1].gibibytes
-            yield f"`check` on {name}, in floors", f"{seconds:.1f} s", seconds / floor, target
-            yield f"`check` on {name}, peak GiB a worker", f"{peak * 1024:.0f} MiB", peak, 2
+        yield from _rows("the kubebuilder project", [], floor, 20)
+        yield from _rows("Kueue", kueue, floor, 45)
+
+
+def _rows(name: str, args: list[str], floor: float, target: float) -> Iterator[Row]:
+    # The real ones have a bug each. The median leaves out a first run that had to build.
+    three = [measure("check", *args, succeeds=False) for _ in range(3)]
+    assert not any("error" in each.verdicts.values() for each in three)
+    seconds, peak = statistics.median(each.seconds for each in three), three[-1].gibibytes
+    yield f"`check` on {name}, in floors", f"{seconds:.1f} s", seconds / floor, target
+    yield f"`check` on {name}, peak GiB a worker", f"{peak * 1024:.0f} MiB", peak, 4 / 3

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.check import check
+from benchmarks.check import check, check_small
 from benchmarks.commands import THREE_REPORTS, Row, measure
 from benchmarks.floor import start_floor
 from lastrites.kube.kinds import Json
@@ -26,7 +26,7 @@ def reports(floor: float) -> Iterator[Row]:
         runs = [measure("run", "-k", scenario) for _ in range(3)]
         assert all(list(each.verdicts.values()) == ["reproduced"] for each in runs)
         seconds = statistics.median(each.seconds for each in runs)
-        yield f"`{next(iter(runs[0].verdicts))}`, in floors", f"{seconds:.1f} s", seconds / floor, 4
+        yield f"`{next(iter(runs[0].verdicts))}`, in floors", f"{seconds:.1f} s", seconds / floor, 3
 
 
 def runs(floor: float) -> Iterator[Row]:
@@ -45,7 +45,7 @@ def runs(floor: float) -> Iterator[Row]:
 def small(floor: float) -> Iterator[Row]:
     tests = "test_warm_up or test_begin or test_scenarios or test_end"
     seconds = statistics.median(_inside(tests)["wall"] for _ in range(3))
-    yield "50 small scenarios on a running cluster, in floors", f"{seconds:.1f} s", seconds / floor, 2
+    yield "50 small scenarios on a running cluster, in floors", f"{seconds:.1f} s", seconds / floor, 1.9
 
 
 def latency(floor: float) -> Iterator[Row]:
@@ -93,7 +93,7 @@ def _inside(tests: str, size: int = 1, memory: str = "") -> Json:
 
 
 BENCHMARKS: dict[str, Callable[[float], Iterator[Row]]] = {
-    each.__name__: each for each in (reports, runs, small, latency, growth, check, explorer)
+    each.__name__: each for each in (reports, runs, small, latency, growth, check_small, check, explorer)
 }
 
 

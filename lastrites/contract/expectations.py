@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable
 from lastrites import timeouts
 from lastrites.contract.operator import Operator
 from lastrites.errors import LastritesError
-from lastrites.facts.problems import Problem, stuck
+from lastrites.facts.problems import Name, Problem, stuck
 from lastrites.facts.refusals import standing_refusals
+from lastrites.history.conditions import Condition
 from lastrites.history.entries import Write
 from lastrites.results.problems import describe
+from lastrites.scenario.assertions import eventually
 from lastrites.scenario.objects import Object
+from lastrites.scenario.outcomes import WrongState
 
 
 def expect(
@@ -37,6 +40,16 @@ def expect(
     if fenced(operator):
         raise LastritesError(f"lastrites refused a write of {operator.name}, so this proves nothing\n{wrong}")
     raise wrong
+
+
+def expect_to_be(operator: Operator, sample: Object, ready: Condition, otherwise: Name) -> None:
+    """`eventually`, from now on, and with the problem that its failure is."""
+    operator.run.history.cursor = operator.run.history.now
+    try:
+        eventually(ready, seconds=operator.timeout_seconds)
+    except WrongState as wrong:
+        wrong.problems = [Problem(otherwise, sample.key, (sample.last_revision,))]
+        raise
 
 
 def still_there(objects: Iterable[Object]) -> Callable[[], list[Problem]]:

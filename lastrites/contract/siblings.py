@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from lastrites import timeouts
 from lastrites.contract.ending import Ending
-from lastrites.contract.expectations import expect
+from lastrites.contract.expectations import expect, expect_to_be
 from lastrites.contract.operator import Operator
 from lastrites.contract.readiness import NotReady
 from lastrites.contract.sample import Sample
@@ -14,7 +14,6 @@ from lastrites.facts.objects import controller_finalizers, is_live
 from lastrites.facts.problems import Problem, harmed
 from lastrites.history.entries import Key
 from lastrites.kube.api import Refused
-from lastrites.scenario.assertions import eventually
 
 _NO_TWO_SAMPLES = "two samples with one spec get in each other's way: write {name} in what must differ"
 
@@ -39,8 +38,7 @@ def delete_one_of_two(operator: Operator, sibling_name: str, submit: Callable[[]
         run.liveness.await_quiet(run.liveness.retry_seconds)
         harm = _harm_to(operator, sibling, sample, alone, since)
         expect(operator, f"the sibling {sibling} is unharmed by the deletion of {sample}", lambda: harm)
-        run.history.cursor = run.history.now
-        eventually(operator.readiness.says_ready(sibling), seconds=operator.timeout_seconds)
+        expect_to_be(operator, sibling, operator.readiness.says_ready(sibling), "harmed")
 
     with step("the other is deleted too"):
         sibling.delete()

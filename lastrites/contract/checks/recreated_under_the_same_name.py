@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from lastrites import timeouts
 from lastrites.contract.ending import Ending
-from lastrites.contract.expectations import expect
+from lastrites.contract.expectations import expect, expect_to_be
 from lastrites.contract.hardships import (
     owned_by,
     ready_sample,
@@ -18,7 +18,6 @@ from lastrites.facts.problems import Problem
 from lastrites.history.entries import Key, Revision, Write
 from lastrites.names import OUTSIDE
 from lastrites.proxy.faults import Fault
-from lastrites.scenario.assertions import eventually
 from lastrites.scenario.steps import Steps
 
 NEEDS = ()
@@ -55,8 +54,7 @@ def perform(operator: Operator, step: Steps) -> None:
             operator.reconciled(new) if needs_a_write and not is_kept else operator.readiness.says_ready(new)
         )
         for _ in ("at first", "once the collector has finished"):
-            run.history.cursor = run.history.now
-            eventually(ready & new.live, seconds=operator.timeout_seconds)
+            expect_to_be(operator, new, ready & new.live, "unserved")
             run.liveness.await_quiet(run.liveness.retry_seconds if is_kept else None)
         got = _equipment(new, old)
         if not is_kept:
