@@ -19,7 +19,7 @@ _EXAMPLE = bundle.ROOT / "examples" / "queue-operator"
 
 def check_small(floor: float) -> Iterator[Row]:
     own = bundle.ROOT / "tests" / "own"
-    args = [f"--manifests={own / 'install.yaml'}", f"--manifests={_EXAMPLE / 'crd.yaml'}"]
+    args = [f"--manifests={own / 'install.yaml'}", f"--manifests={own / 'crd.yaml'}"]
     args += [f"--sample={_EXAMPLE / 'sample.yaml'}", "--env=KUBECONFIG={kubeconfig}"]
     command = shlex.join([sys.executable, str(own / "specimens.py"), "Correct"])
     yield from _rows("a small operator", [*args, f"--run={command}"], floor, 15)

@@ -20,6 +20,7 @@ from lastrites.facts.problems import Problem
 from lastrites.history.entries import Key, Note, Revision
 from lastrites.kube.api import Refused, tolerating
 from lastrites.kube.kinds import NAMESPACE, dig
+from lastrites.names import OUTSIDE
 from lastrites.scenario.liveness import Unsettled
 from lastrites.scenario.objects import Object
 
@@ -81,7 +82,7 @@ class Sharing:
             ready_at, template = sample.undisturbed or (0, sample.template)
             if not (is_new and self.can_create(template)):
                 continue
-            had = [each.key for each in sample.dependents_at(ready_at)]
+            had = {each.key for each in sample.dependents_at(ready_at)}
             with self.canary(template) as canary:
                 got = [each.key for each in canary.dependents_at(self._history.now)]
                 left = list(filter(self._is_still_there, left))
@@ -158,7 +159,9 @@ class Sharing:
         return is_live(now) and now.uid == then.uid
 
     def _excuse(self, shared: Iterable[Revision]) -> None:
-        present = [each for each in self._history.latest() if not each.deleted]
+        present = [
+            each for each in self._history.latest() if not each.deleted and each.key.cluster != OUTSIDE
+        ]
         self._ownership.shared |= {member.key for each in shared for member in family(each, present)}
 
     def _condemn(self, sample: Sample, leaks: list[Revision]) -> None:

@@ -9,28 +9,7 @@ from tests.command import pytest_in
 EXAMPLE = Path(__file__).parents[2] / "examples" / "queue-operator"
 STAND_IN = [sys.executable, str(Path(__file__).parent / "stand_in.py")]
 SPECIMEN = [sys.executable, str(Path(__file__).parent / "specimens.py")]
-CRD_TEXT = """\
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: queues.batch.example.com}
-spec:
-  group: batch.example.com
-  scope: Namespaced
-  names: {kind: Queue, plural: queues}
-  versions:
-    - name: v1
-      served: true
-      storage: true
-      subresources: {status: {}}
-      schema:
-        openAPIV3Schema:
-          type: object
-          properties:
-            spec:
-              type: object
-              properties: {priority: {type: integer}, className: {type: string}, paused: {type: boolean}}
-            status: {type: object, x-kubernetes-preserve-unknown-fields: true}
-"""
+CRD_TEXT = (Path(__file__).parent / "crd.yaml").read_text()
 SAMPLE_TEXT = (EXAMPLE / "sample.yaml").read_text()
 SECRET = "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: hunter2hunter2}}"
 
