@@ -11,7 +11,7 @@ from lastrites import Kind
 from lastrites.environment.environment import Environment
 from lastrites.kube.api import Api
 from lastrites.kube.connection import load_kubeconfig
-from lastrites.kube.kinds import API_SERVICE, CONFIG_MAP, NAMESPACE, WEBHOOK_CONFIGURATIONS
+from lastrites.kube.kinds import API_SERVICE, CONFIG_MAP, NAMESPACE, SERVICE, WEBHOOK_CONFIGURATIONS
 from lastrites.settings import Settings
 from lastrites.subject import KUBERNETES
 from tests.theirs import ROLE, crd_of
@@ -39,6 +39,9 @@ def main(kubeconfig):
     for each in (
         crd,
         NAMESPACE.manifest(HOME),
+        SERVICE.manifest(
+            "alias", {"namespace": HOME}, spec={"type": "ExternalName", "externalName": "localhost"}
+        ),
         API_SERVICE.manifest(AGGREGATED, spec=api | {"groupPriorityMinimum": 1, "versionPriority": 1}),
         WEBHOOK_CONFIGURATIONS[1].manifest("killed", webhooks=[hook | {"admissionReviewVersions": ["v1"]}]),
         ROLE.manifest("applied-over", rules=[{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]),

@@ -19,6 +19,7 @@ from lastrites.kube.kinds import (
     CRD,
     NAMESPACE,
     PERSISTENT_VOLUME,
+    SERVICE,
     SERVICE_ACCOUNT,
     WEBHOOK_CONFIGURATIONS,
     dig,
@@ -57,6 +58,7 @@ def test_killed_run_gets_out_of_the_way_and_only_what_is_still_its_own_is_remove
     api.patch(ROLE, "unanswered-and-changed", {"metadata": {"labels": {"mine": "now"}}})
     wait(lambda: not dig(api.get(CONFIG_MAP, "held", HOME), "metadata", "finalizers"))
     assert not api.get(API_SERVICE, AGGREGATED)
+    assert not api.get(SERVICE, "alias", HOME)
     assert not api.items(WEBHOOK_CONFIGURATIONS[1])
     assert api.get(CRD, f"widgets.{WIDGET.group}")["spec"]["conversion"] == {"strategy": "None"}
 

@@ -20,6 +20,7 @@ def main(kubeconfig: str, killed_run: str) -> None:
         if claim.holder(api) in (killed_run, None):  # or else the ledger is by now another run's
             leftovers = Leftovers(api, ledger, Ownership(api, ledger))
             leftovers.withdraw_servers()
+            leftovers.withdraw_stand_ins()
             leftovers.release_finalizers()
 
 

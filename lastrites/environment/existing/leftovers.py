@@ -13,6 +13,7 @@ from lastrites.environment.existing.ownership import Ownership, named
 from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.kinds import API_SERVICE, CRD, NAMESPACE, WEBHOOK_CONFIGURATIONS, Json, Kind, dig
 from lastrites.kube.removal import remove_all, strip_finalizers
+from lastrites.names import SET_UP
 
 _POLL_SECONDS = 0.2  # this is someone's API server, and a namespace takes 5 s
 _INTERCEPTORS = {each.name for each in (*WEBHOOK_CONFIGURATIONS, API_SERVICE)} | {
@@ -20,6 +21,7 @@ _INTERCEPTORS = {each.name for each in (*WEBHOOK_CONFIGURATIONS, API_SERVICE)} |
     "MutatingAdmissionPolicyBinding",
 }
 _WORKLOADS = ("Pod", "Deployment", "StatefulSet", "DaemonSet")
+_STAND_INS = (*_WORKLOADS, "Service", "Endpoints", "EndpointSlice")
 _CONTAINERS = (NAMESPACE, CRD)
 
 Found = tuple[Kind, Json]
@@ -40,18 +42,22 @@ class Leftovers:
     def withdraw_servers(self) -> None:
         """With the subject dead, these refuse writes, and keep every namespace from finishing."""
         for entry, found in self._present([each for each in self._ledger.entries if _may_call(each.kind)]):
-            unchanged = {name: found["metadata"][name] for name in ("uid", "resourceVersion")}
             if entry.kind != CRD:
-                with tolerating(404, 409):
-                    self._api.delete(entry.kind, entry.name, preconditions=unchanged)
-                    self._outcome.removed.append(found)
+                self._delete_unchanged(entry, found)
             elif dig(found, "spec", "conversion", "strategy") == "Webhook":
+                unchanged = {"resourceVersion": found["metadata"]["resourceVersion"]}
                 change = {
                     "metadata": unchanged,
                     "spec": {"conversion": {"strategy": "None", "webhook": None}},
                 }
                 with tolerating(404, 409):
                     self._api.patch(CRD, entry.name, change)
+
+    def withdraw_stand_ins(self) -> None:
+        """We install workloads idle and Services as aliases, which an apply over them would not undo."""
+        installed = (each for each in self._ledger.entries if each.label == SET_UP)
+        for entry, found in self._present([each for each in installed if each.kind.name in _STAND_INS]):
+            self._delete_unchanged(entry, found)
 
     def release_finalizers(self) -> None:
         """Nobody is left to remove them, and they would hold up whoever deletes a namespace or a CRD."""
@@ -111,6 +117,12 @@ class Leftovers:
                     yield from self._others_in(inner, contents, seen)
                 else:
                     yield each
+
+    def _delete_unchanged(self, entry: Entry, found: Json) -> None:
+        unchanged = {name: found["metadata"][name] for name in ("uid", "resourceVersion")}
+        with tolerating(404, 409):
+            self._api.delete(entry.kind, entry.name, entry.namespace, preconditions=unchanged)
+            self._outcome.removed.append(found)
 
     def _keep(self, found: Json, others: list[Json]) -> None:
         self._staying.add(found["metadata"]["uid"])
