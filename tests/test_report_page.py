@@ -36,7 +36,7 @@ def test_hostile(presets, cluster, step, lastrites_run):
         line = f"a line {{MARKUP}} {{PASSWORD}} {{CREDENTIAL}} Bearer {{TOKEN}}"
         command = ["sh", "-c", 'echo "$0"; exec sleep 600', line]
         program = Program("talker", command, ready=lambda: True)
-        runner = LocalProgram(program, lastrites_run, {{"cluster": cluster.plane}})
+        runner = LocalProgram(program, lastrites_run.build, lastrites_run, {{"cluster": cluster.plane}})
         talker = Controller("talker", lastrites_run, runner)
         lastrites_run.lifetime.callback(talker.kill)
         talker.start()

@@ -125,7 +125,8 @@ def _locate(workload: str, args: list[str]) -> tuple[str, str, list[str]]:
 def _changed(folder: Path, name: str | None) -> list[str]:
     if not name:
         return []
-    read_manifests(folder / name)  # so that a bad file is named before any cluster starts
+    # So that a bad file is named before any cluster starts.
+    read_manifests(Path(os.path.relpath(folder / name)))
     return [f"--explorer-changed-sample={folder / name}"]
 
 
