@@ -140,7 +140,13 @@ def test_bad_input_gets_one_message(folder, manifests, args, said):
 
 def test_program_that_exits_is_told_of_once(folder):
     ran = lastrites(
-        folder, "check", *USUAL, "--run", "sh -c 'echo no such flag; exit 3'", "-k", "cleanly or holds or controller_is_down"
+        folder,
+        "check",
+        *USUAL,
+        "--run",
+        "sh -c 'echo no such flag; exit 3'",
+        "-k",
+        "cleanly or holds or controller_is_down",
     )
     assert set(ran.verdicts.values()) == {"error"}
     assert (ran.output.count("exit code 3"), ran.output.count("no such flag")) == (1, 1)
