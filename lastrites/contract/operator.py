@@ -108,7 +108,7 @@ class Operator:
         run.liveness.canaries.append(self._sign_of_life)
         run.lifetime.callback(self._let_it_finish)
         run.remarks.sample = self.samples.tested
-        run.remarks.causes = lambda: causes(self.samples, self.samples.all, self.readiness.failures)
+        run.remarks.causes = lambda: causes(self.samples, self.samples.at_issue, self.readiness.failures)
         run.liveness.await_quiet()  # what it does at its start, and for the referents, is done for no sample
         run.history.cursor = run.history.now
         self.readiness.ignore_errors_so_far()

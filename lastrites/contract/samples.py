@@ -16,6 +16,11 @@ class Samples:
         self.actors, self.ownership = actors, Ownership(cluster.history, actors)
         self.cluster, self.referents = cluster, Referents(cluster, self.ownership)
 
+    @property
+    def at_issue(self) -> list[Sample]:
+        """The latest, and any other that is still there."""
+        return [each for each in self.all if each is self.all[-1] or not each.last_revision.deleted]
+
     def submit(self, name: str, template: Template, *, again: bool = False) -> Sample:
         """`again` first makes anew any referent that has gone since the last sample."""
         cluster = self.cluster

@@ -1,5 +1,8 @@
 """The words for what a subject does outside Kubernetes."""
 
+import re
+import shlex
+
 from lastrites.facts.outside import is_for_a_pod, unanswered
 from lastrites.history.conditions import Fact
 from lastrites.history.entries import Call
@@ -10,21 +13,23 @@ _MOST = 5
 
 
 def refusal(history: History, call: Call) -> str:
-    if is_for_a_pod(history, call):
-        remedy = "Pods are simulated, and answer nothing. A fake can answer for them"
-    else:
-        remedy = "To serve it from a fake on this machine"
     port = call.about.name.rpartition(":")[2]
+    if is_for_a_pod(history, call):
+        host = re.sub(r"^(\d+\.\d+)\.\d+\.\d+$", r"\1.*", call.host)  # each Pod has another address
+        return (
+            f"lastrites refused its calls to {host}:{port}, as Pods are simulated and answer nothing. "
+            f"A fake can answer for them: --outside {shlex.quote(f'{host}=PORT')}"
+        )
     option = f"--open-port {port}" if is_loopback(call.host) else f"--outside {call.host}=PORT"
-    return f"lastrites refused a call outside: {call.request}. {remedy}: {option}"
+    remedy = f"To serve it from a fake on this machine: {option}"
+    return f"lastrites refused a call outside: {call.request}. {remedy}"
 
 
 def troubles(history: History) -> list[Fact]:
     """For each server, its last call if that went wrong and no fault was the reason."""
-    wrong = [each for each in unanswered(history.entries[:]) if each.fault != "fail"][-_MOST:]
-    return [
-        Fact(
-            refusal(history, each) if each.phase == "refused" else f"the last call there: {each}", each.index
-        )
+    wrong = (each for each in unanswered(history.entries[:]) if each.fault != "fail")
+    said = {
+        refusal(history, each) if each.phase == "refused" else f"the last call there: {each}": each.index
         for each in wrong
-    ]
+    }
+    return [Fact(*each) for each in said.items()][-_MOST:]
