@@ -13,7 +13,7 @@ conformance: .venv/installed
 	$(BIN)/lastrites run --backend $(BACKEND) $(or $(ARGS),$(WORKERS))
 
 test: .venv/installed-dev
-	$(BIN)/pytest tests -n 4 --dist loadfile -m "not long" $(ARGS)
+	$(BIN)/pytest tests -n 4 --dist loadgroup -m "not long" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

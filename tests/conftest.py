@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from lastrites.environment.environment import Environment
+from lastrites.host.sandbox import bubblewrap
 from lastrites.scenario.cluster import Cluster
 from lastrites.scenario.run import ScenarioRun
 from lastrites.settings import Settings
@@ -15,6 +16,16 @@ from tests.theirs import Theirs
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays on one worker, for its fixtures. So do all sandboxes: see docs/sandbox.md."""
+    for item in items:
+        is_sandboxed = item.get_closest_marker("sandboxed")
+        item.add_marker(pytest.mark.xdist_group("sandboxed" if is_sandboxed else item.path.stem))
+        if is_sandboxed and (obstacle := bubblewrap.obstacle()):
+            item.add_marker(pytest.mark.skip(reason=f"no sandbox: {obstacle}"))
 
 
 @pytest.fixture(scope="session")

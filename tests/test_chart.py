@@ -12,7 +12,7 @@ from lastrites.errors import BadInput
 from lastrites.host.commands import ask
 from tests.command import lastrites
 from tests.shipped import MANAGER, SHIPPED
-from tests.test_check import INSTALL, sandboxed
+from tests.test_check import INSTALL
 from tests.test_description import built, given
 
 CRD, _, REST = INSTALL.partition("\n---\n")
@@ -124,7 +124,7 @@ def test_values_need_a_chart(folder):
         build_of("--manifests=install.yaml", "--sample=sample.yaml", "--set=a=b")
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_it_is_rendered_for_the_cluster_and_a_hook_hides_no_missing_permission(folder):
     """Only the real cluster has a Lease's kind, and the operator cannot start without its Lease."""
     lease = next(line for line in REST.splitlines() if "[leases]" in line)

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from lastrites.host import sandbox
 from tests.command import LASTRITES, child_env, lastrites, pytest_in
 from tests.shipped import MANAGER, SHIPPED, USUAL
 
@@ -38,8 +37,6 @@ def test_webhook(lamp):
     eventually(precious.live)
 """
 
-sandboxed = pytest.mark.skipif(bool(sandbox.obstacle()), reason=f"no sandbox: {sandbox.obstacle()}")
-
 
 @pytest.fixture
 def folder(tmp_path):
@@ -63,7 +60,7 @@ def second_deployment(name):
     return f"---\n{yaml.dump(deployment)}"
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_operator_finds_its_pod_around_it_and_nothing_else(folder):
     with socket.create_server(("127.0.0.1", 0)) as opened, socket.create_server(("127.0.0.1", 0)) as closed:
         ports = [str(each.getsockname()[1]) for each in (opened, closed)]
@@ -95,6 +92,7 @@ def test_without_a_sandbox_it_does_what_it_can_and_says_what_it_cannot(folder):
     assert "runs with no sandbox" in ran.output
 
 
+@pytest.mark.sandboxed
 def test_missing_permission_is_quoted_with_piped_manifests_and_several_deployments(folder):
     manifests = (
         INSTALL.replace("[create, delete]", "[create]")
@@ -131,6 +129,7 @@ def test_missing_permission_is_quoted_with_piped_manifests_and_several_deploymen
     ],
     ids=["no Deployment", "no choice", "unknown kind", "missing Secret"],
 )
+@pytest.mark.sandboxed
 def test_bad_input_gets_one_message(folder, manifests, args, said):
     (folder / "install.yaml").write_text(manifests)
     ran = lastrites(folder, "check", *USUAL, "--run", MANAGER, *args)
@@ -138,6 +137,7 @@ def test_bad_input_gets_one_message(folder, manifests, args, said):
     assert "Traceback" not in ran.output
 
 
+@pytest.mark.sandboxed
 def test_program_that_exits_is_told_of_once(folder):
     ran = lastrites(
         folder,

@@ -38,6 +38,7 @@ def slow(name, *arguments):
         slow("kube-rs", "rust", [["cargo", "build", "--quiet"]], "rust/target/debug/notes"),
     ],
 )
+@pytest.mark.sandboxed
 def test_its_writes_are_recorded_and_it_passes(tmp_path, folder, builds, command):
     shutil.copytree(CLIENTS, tmp_path, dirs_exist_ok=True)
     for build in builds:

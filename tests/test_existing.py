@@ -209,6 +209,7 @@ def check(folder, kubeconfig):
     return lastrites(folder, "check", *USUAL, "--run", MANAGER, *existing, "-k", "deleted_cleanly")
 
 
+@pytest.mark.sandboxed
 def test_all_that_an_operators_manifests_install_is_removed(theirs, tmp_path):
     assert check(tmp_path, theirs.kubeconfig).verdicts == {"deleted_cleanly": "pass"}
 

@@ -13,7 +13,7 @@ from aiohttp import web
 from lastrites.host.server import Server
 from tests.command import lastrites
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.sandboxed]
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from lastrites.host import sandbox
 from tests.own import SPECIMEN, Project, said
 
 AFTER, BEFORE = "uninstalled_after_its_objects", "uninstalled_before_its_objects"
@@ -30,7 +29,7 @@ CASES = [
     ("OwnsAndWatches", AFTER, "pass", ""),
 ]
 
-pytestmark = pytest.mark.skipif(bool(sandbox.obstacle()), reason=f"no sandbox: {sandbox.obstacle()}")
+pytestmark = pytest.mark.sandboxed
 
 
 @pytest.fixture(scope="module")

@@ -10,9 +10,8 @@ import pytest
 
 from lastrites.host.ports import free_port
 from tests.command import lastrites
-from tests.test_sandbox import sandboxed
 
-pytestmark = sandboxed
+pytestmark = pytest.mark.sandboxed
 long = pytest.mark.long
 
 CLEANLY, DOWN = "deleted_cleanly", "deleted_while_the_outside_is_down"

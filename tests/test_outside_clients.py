@@ -15,9 +15,8 @@ from lastrites.deploy.pod.spec import Pod
 from lastrites.facts.outside import calls
 from lastrites.host import toolchains
 from lastrites.subject import Program
-from tests.test_sandbox import sandboxed
 
-pytestmark = sandboxed
+pytestmark = pytest.mark.sandboxed
 
 URL = "https://api.cloud.example/hello"
 DEPLOYMENT = {

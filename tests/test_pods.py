@@ -32,7 +32,6 @@ from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import KUBERNETES, Sandbox
 from tests.command import lastrites
 from tests.pods import images
-from tests.test_sandbox import sandboxed
 
 BELL = Kind("pods.example/v1", "Bell", "bells")
 INSTALL = images.PROGRAM.with_name("install.yaml")
@@ -119,7 +118,7 @@ def test_plain_program_gets_only_the_variables_that_are_let_in(scenarios, tmp_pa
     assert seen["HOME"] != os.environ["HOME"]
 
 
-@sandboxed
+@pytest.mark.sandboxed
 @pytest.mark.parametrize("root", ["overlay", pytest.param("copy", marks=pytest.mark.long)])
 def test_pod_runs_from_its_image_with_its_init_container_and_sidecar(build, scenarios, monkeypatch, root):
     if root == "copy":
@@ -132,7 +131,7 @@ def test_pod_runs_from_its_image_with_its_init_container_and_sidecar(build, scen
         }
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_command_replaces_the_controller_and_sees_its_flags_and_its_images_files(build, scenarios, tmp_path):
     def with_flags(pod):
         pod["containers"][1] |= {"command": ["/bell", "ring", "-v=2"], "args": ["--pitch=$(PITCH)"]}
@@ -147,7 +146,7 @@ def test_command_replaces_the_controller_and_sees_its_flags_and_its_images_files
     assert found["KUBECONFIG"].endswith(".kubeconfig")
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_webhook_that_is_registered_at_run_time_is_called_and_then_withdrawn(build, scenarios):
     with scenarios(build(env={"WEBHOOK": "bell"}))() as (cluster, _):
         cracked = BELL.manifest("cracked", {"namespace": cluster.namespace}, spec={"cracked": True})
@@ -156,7 +155,7 @@ def test_webhook_that_is_registered_at_run_time_is_called_and_then_withdrawn(bui
     assert not any(cluster.plane.api.get(kind, "tap") for kind in WEBHOOK_CONFIGURATIONS)
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_webhook_that_leads_to_no_pod_of_ours_is_an_error_and_not_a_pass(build, scenarios):
     with scenarios(build(env={"WEBHOOK": "other"}))() as (cluster, _):
         sample = BELL.manifest("sample", {"namespace": cluster.namespace})
@@ -169,7 +168,7 @@ def test_webhook_that_leads_to_no_pod_of_ours_is_an_error_and_not_a_pass(build, 
             timeouts.poll(never, 20, lambda: "unnoticed")
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_failed_init_container_is_named_and_is_not_tried_again(build, scenarios):
     scenario = scenarios(build(change=lambda pod: pod["initContainers"][0].update(args=["fly"])))
     errors = []
@@ -181,7 +180,7 @@ def test_failed_init_container_is_named_and_is_not_tried_again(build, scenarios)
     assert ("cannot fly" in str(errors[0]), errors[1]) == (True, errors[0])
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_sidecar_that_exits_is_named(build, scenarios):
     scenario = scenarios(build(change=lambda pod: pod["containers"][0].update(args=["fly"])))
     with (
@@ -191,7 +190,7 @@ def test_sidecar_that_exits_is_named(build, scenarios):
         facts(cluster)
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_hooks_run_at_their_time_and_go_as_their_policy_says(build, scenarios, environment):
     every = hooks("pre-install", "hook-succeeded", "secret", "key") + hooks(
         "post-install", "", "secret", "after"
@@ -213,7 +212,7 @@ def test_hooks_run_at_their_time_and_go_as_their_policy_says(build, scenarios, e
     api.delete(SECRET, "key", "belfry")
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_failed_hook_is_named_with_its_log(build, scenarios):
     scenario = scenarios(build(hooks=hooks("pre-install", "", "fly")))
     with (
@@ -223,7 +222,7 @@ def test_failed_hook_is_named_with_its_log(build, scenarios):
         pass
 
 
-@sandboxed
+@pytest.mark.sandboxed
 @pytest.mark.long
 def test_uninstall_install_and_upgrade(build, scenarios, environment):
     api, old = environment.plane().api, build(env={"METAL": "tin"})
@@ -248,7 +247,7 @@ def test_uninstall_install_and_upgrade(build, scenarios, environment):
         assert facts(cluster)["METAL"] == "bronze"
 
 
-@sandboxed
+@pytest.mark.sandboxed
 @pytest.mark.long
 @pytest.mark.parametrize("host", ["", "192.0.2.200", "127.0.0.1"], ids=["ours", "another's", "loopback"])
 def test_webhook_with_aggregator_routing(build, scenarios, environment, monkeypatch, host):
@@ -278,7 +277,7 @@ def test_webhook_with_aggregator_routing(build, scenarios, environment, monkeypa
         cluster.create(BELL.manifest("cracked", spec={"cracked": True}))
 
 
-@sandboxed
+@pytest.mark.sandboxed
 @pytest.mark.long
 def test_check_pulls_the_image_and_judges_it(image, tmp_path):
     (tmp_path / "sample.yaml").write_text("{apiVersion: pods.example/v1, kind: Bell, metadata: {name: one}}")

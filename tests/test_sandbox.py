@@ -22,7 +22,6 @@ from lastrites.host.workspace import Workspace
 from lastrites.subject import Program, Sandbox
 from tests.command import executable
 
-sandboxed = pytest.mark.skipif(bool(sandbox.obstacle()), reason=f"no sandbox: {sandbox.obstacle()}")
 SECRET = "made-up-secret"
 
 
@@ -77,7 +76,7 @@ def output(start):
     return output
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_no_credential_can_be_read(home, project, tmp_path, start, output, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", f"{planted(project / 'dev.conf')}:{planted(tmp_path / 'prod.conf')}")
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(planted(project / "deploy" / "key.json")))
@@ -100,13 +99,13 @@ def test_no_credential_can_be_read(home, project, tmp_path, start, output, monke
     assert SECRET not in said
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_it_sees_no_other_process_and_none_of_the_machines_own_folders(project, output):
     said = output(project, "/bin/sh", "-c", "echo /proc/[0-9]* /run/* /var/tmp/* /etc/shadow* /var/l*")
     assert said == "/proc/1 /run/* /var/tmp/* /etc/shadow* /var/l*"
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_it_writes_only_to_the_project(home, project, tmp_path, output):
     shared, hook = (
         planted(tmp_path / "shared" / "data", "let in"),
@@ -121,7 +120,7 @@ def test_it_writes_only_to_the_project(home, project, tmp_path, output):
     assert not (tmp_path / "new").exists()
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_project_that_is_the_home_folder_shows_only_the_program(home, output):
     planted(home / "helper.py", "")
     planted(home / "main.py", "import helper, os; print(sorted(os.listdir())); open('keys.json', 'w')")
@@ -129,7 +128,7 @@ def test_project_that_is_the_home_folder_shows_only_the_program(home, output):
     assert (said, (home / "keys.json").read_text()) == ("['helper.py', 'main.py']", SECRET)
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_virtual_environment_under_the_home_folder_works_through_a_link_to_its_script(home, project, output):
     venv = home / ".local/share/pipx/tool"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
@@ -140,7 +139,7 @@ def test_virtual_environment_under_the_home_folder_works_through_a_link_to_its_s
     assert output(project, home / "bin/tool") == "imported"
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_volumes_go_anywhere_and_leave_nothing_behind(output):
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         project = planted(Path(name, "x", "README"), "project").parent
@@ -150,7 +149,7 @@ def test_volumes_go_anywhere_and_leave_nothing_behind(output):
         assert ([each.name for each in project.iterdir()], volumes[1].exists()) == (["README"], False)
 
 
-@sandboxed
+@pytest.mark.sandboxed
 @pytest.mark.parametrize("ending", ["exit", "exec setsid sleep 600"])
 def test_no_daemon_outlives_it(project, start, ending):
     daemon = executable(project / "daemon", "echo started; sleep 600; exit")
@@ -165,7 +164,7 @@ def test_no_daemon_outlives_it(project, start, ending):
     assert [each for each in family if each.is_running()] == []
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_harness_listens_inside_on_any_address_and_port(project, start, output):
     script = """
 import socket
@@ -182,7 +181,7 @@ print([name for _, name in socket.if_nameindex() if name.startswith(("lo", "e"))
             assert (names.recv(9), connection.recv(9)) == (b"name", b"call")
 
 
-@sandboxed
+@pytest.mark.sandboxed
 def test_start_leaves_no_process_or_descriptor(project, output):
     def count():
         with closing(PrivateNetwork()):

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from tests.command import lastrites
-from tests.test_check import sandboxed
 
 TUTORIAL = (Path(__file__).parent.parent / "docs" / "tutorial.md").read_text()
 BLOCKS = re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", TUTORIAL, re.MULTILINE | re.DOTALL)
@@ -31,7 +30,7 @@ def follow(folder, *narrowed):
     return runs
 
 
-@sandboxed
+@pytest.mark.sandboxed
 @pytest.mark.parametrize(
     "narrowed",
     [
