@@ -153,6 +153,15 @@ def test_program_that_exits_is_told_of_once(folder):
     assert "check its command" in ran.output
 
 
+@pytest.mark.long
+@pytest.mark.sandboxed
+@pytest.mark.parametrize(("more", "verdict"), [((), "error"), (("--keeps=outside",), "pass")])
+def test_an_open_network_gives_no_blind_pass(folder, more, verdict):
+    ran = lastrites(folder, "check", *USUAL, "--run", MANAGER, "--open-network", "-k", "cleanly", *more)
+    assert ran.verdicts == {"deleted_cleanly": verdict}
+    assert ("none of its calls is seen" in ran.output) == (verdict == "error")
+
+
 def test_outside_a_known_layout_it_says_what_to_give(tmp_path):
     ran = lastrites(tmp_path, "check")
     assert (ran.code, "there is no config/default here" in ran.output) == (4, True)

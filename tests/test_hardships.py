@@ -22,7 +22,12 @@ CASES = [
         "made for the sibling: PriorityClass",
         "RemovesItsEntry",
     ),
-    ("deleted_as_the_last_user", "CountsTerminatingUsers", "Secret key is terminating", "ProtectsItsSecret"),
+    (
+        "deleted_as_the_last_user",
+        "CountsTerminatingUsers",
+        "Secret key is terminating",
+        "ProtectsItsSecretAndOwns",
+    ),
     ("deleted_while_paused", "NeverResumes", "is terminating", "WaitsWhilePaused"),
     (
         "deleted_after_a_crash_in_mid_reconcile",

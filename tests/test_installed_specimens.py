@@ -19,6 +19,8 @@ CASES = [
     ("KeepsItsShippedEntry", "deleted_cleanly", "fail", "in ConfigMap queues/settings, at data"),
     ("RegistersAWebhook", AFTER, "fail", "ValidatingWebhookConfiguration queue-guard stays"),
     ("TiesItsWebhookToItsRole", AFTER, "pass", ""),
+    ("TiesItsWebhookToWhatStays", AFTER, "fail", "ValidatingWebhookConfiguration queue-guard stays"),
+    ("TiesItsWebhookToItsCrd", AFTER, "pass", ""),
     ("Correct", BEFORE, "pass", "leaves each Queue to hang on the finalizer batch.example.com/specimen"),
     ("KnowsOnlyItsOwnInstallation", BEFORE, "fail", "is terminating"),
     ("Correct", UPGRADE, "fail", "is terminating, with finalizers batch.example.com/old"),

@@ -81,6 +81,16 @@ def test_a_failure_reads_like_a_bug_report():
     ]
 
 
+def test_of_many_steps_the_last_are_told():
+    result = Result.from_json(row("fail", done=list("abcdefg"), expected="none"))
+
+    def steps(**how):
+        return [line.split("done: ")[1] for line, _ in summary([result], **how) if "done: " in line]
+
+    assert steps(in_full=False) == ["3 earlier steps, which -v shows", *"defg"]
+    assert steps(in_full=True) == list("abcdefg")
+
+
 def test_a_run_ends_with_what_was_not_tested_and_each_reason_once():
     rows = [
         row("skipped", scenario="a", message="give --changed-sample"),

@@ -4,10 +4,12 @@ import json
 import shutil
 import socket
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from lastrites.deploy.outside.fakes import Fakes
 from lastrites.host.ports import free_port
 from tests.command import lastrites
 
@@ -35,7 +37,7 @@ def check(tmp_path):
         "retry-seconds": 1,
     }
 
-    def check(*pairs, **changes):
+    def check(*pairs, args=(), **changes):
         habits = sorted({habit for _, habit in pairs})
         for habit in habits:
             tenant = {"apiVersion": "example.com/v1", "kind": "Tenant", "metadata": {"name": habit}}
@@ -44,16 +46,17 @@ def check(tmp_path):
         lines = (f"{key} = {json.dumps(value)}\n" for key, value in settings.items() if value is not None)
         (folder / "lastrites.toml").write_text("".join(lines))
         chosen = (f"({name} and {habit})" if habits[1:] else name for name, habit in pairs)
-        rows = lastrites(folder, "check", "-k", " or ".join(chosen)).rows
+        ran = lastrites(folder, "check", "-k", " or ".join(chosen), *args)
+        rows, check.output = ran.rows, ran.output
         with socket.socket() as probe:
-            assert probe.connect_ex(("127.0.0.1", port)), "the fake still runs"
+            assert not settings["fake"] or probe.connect_ex(("127.0.0.1", port)), "the fake still runs"
         assert len(rows) == len(pairs)
         return [
             next(row for it, row in rows.items() if name in it and (habit in it or not habits[1:]))
             for name, habit in pairs
         ]
 
-    check.folder = folder
+    check.folder, check.fake, check.port = folder, usual["fake"], port
     return check
 
 
@@ -96,6 +99,15 @@ def test_each_hardship_shows_its_own_flaw(check):
 def test_a_correct_operator_passes_although_its_service_is_slow(check, habit):
     rows = check(*((each, habit) for each in (CLEANLY, DOWN, GONE, LOST, CRASH, SIBLING)))
     assert [each["verdict"] for each in rows] == ["pass"] * 6
+
+
+@long
+def test_workers_take_turns_with_a_fake_of_the_users_and_what_is_left_there_is_named(check):
+    with closing(Fakes([check.fake], check.folder, [check.port])):
+        pairs = (CLEANLY, "leaks"), (CLEANLY, "none"), (SIBLING, "none")
+        rows = check(*pairs, fake=None, args=["-n2"])
+    assert [each["verdict"] for each in rows] == ["fail", "pass", "pass"]
+    assert check.output.count("left outside by") == 1
 
 
 @long

@@ -22,6 +22,7 @@ from lastrites.kube.kinds import (
     CLUSTER_ROLE,
     CONFIG_MAP,
     CRD,
+    POD,
     SECRET,
     SERVICE_ACCOUNT,
     WEBHOOK_CONFIGURATIONS,
@@ -36,6 +37,7 @@ from tests.pods import images
 BELL = Kind("pods.example/v1", "Bell", "bells")
 INSTALL = images.PROGRAM.with_name("install.yaml")
 RBAC = "rbac.authorization.k8s.io"
+SMALL_CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Mi"}}}
 _numbers = itertools.count()
 
 
@@ -129,6 +131,27 @@ def test_pod_runs_from_its_image_with_its_init_container_and_sidecar(build, scen
             **{"HOME": "/srv/ringer", "PITCH": "high", "METAL": "bronze", "KUBECONFIG": ""},
             **{"tune": "from the image", "rope": "hung", "sidecar": "hung"},
         }
+
+
+@pytest.mark.sandboxed
+@pytest.mark.parametrize("kind", ["Deployment", "DaemonSet", "StatefulSet"])
+def test_any_workload_runs_with_a_native_sidecar_and_can_look_its_pod_up(build, scenarios, kind):
+    def change(pod):
+        pod["initContainers"].append(pod["containers"].pop(0) | {"restartPolicy": "Always"})
+        own = {"PITCH": "metadata.name", "METAL": "metadata.uid"}
+        pod["containers"][0]["env"] = [
+            {"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}} for name, path in own.items()
+        ]
+        pod["containers"][0]["volumeMounts"] += [{"name": "claimed", "mountPath": "/data"}] * bool(claims)
+
+    claims = [{"metadata": {"name": "claimed"}, "spec": SMALL_CLAIM}] * (kind == "StatefulSet")
+    declared = build(change=change)
+    declared.manifests[-1]["kind"] = kind
+    declared.manifests[-1]["spec"] |= {"volumeClaimTemplates": claims} if claims else {}
+    with scenarios(declared)() as (cluster, _):
+        found = facts(cluster)
+        own = cluster.plane.api.get(POD, found["PITCH"], "belfry")
+    assert (found["sidecar"], found["METAL"]) == ("hung", own["metadata"]["uid"])
 
 
 @pytest.mark.sandboxed

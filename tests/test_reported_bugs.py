@@ -21,6 +21,8 @@ CASES = [
     ("ActsAsAnAccount", "deleted_without_what_it_refers_to", "no ServiceAccount to act as"),
     ("ServesBeforeItFinalizes", NAMESPACE, "is being terminated"),
     ("ForgetsTheProject", "deleted_as_the_last_user", "Queue project is terminating"),
+    ("GuardsItsSourceUntilReady", "deleted_as_the_last_user", "Secret key is terminating"),
+    ("CountsWhatItsUsersOwn", "deleted_as_the_last_user", "no Secret to sign in with"),
     ("DeletesByTheInstanceLabel", CLEANLY, "PriorityClass of-a-release"),
     ("DroppedItsFinalizer", UPGRADE, "is terminating"),
     ("SkipsOlderObjects", UPGRADE, "is terminating"),

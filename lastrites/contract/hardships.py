@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from lastrites.contract.ending import Ending
 from lastrites.contract.operator import Operator
@@ -9,6 +10,7 @@ from lastrites.contract.sample import Sample
 from lastrites.facts.objects import owner_uids
 from lastrites.history.entries import Write
 from lastrites.kube.api import tolerating
+from lastrites.kube.manifests import blaming
 from lastrites.names import SCENARIO
 from lastrites.proxy.faults import Action, Fault
 from lastrites.scenario.objects import Object
@@ -17,6 +19,15 @@ from lastrites.scenario.objects import Object
 def ready_sample(operator: Operator) -> Sample:
     with operator.run.steps("the sample is ready, and the controller has settled"):
         return operator.create()
+
+
+def unready_sample(operator: Operator, name: str) -> Sample:
+    """From --unready-sample, once the controller has tried it."""
+    template = replace(operator.template.with_file(operator.run.build.unready_sample), can_be_ready=False)
+    with blaming(template.sample):
+        sample = operator.samples.submit(operator.cluster.unique(name), template, again=True)
+    operator.readiness.await_a_try(sample)
+    return sample
 
 
 def ordinary_life(operator: Operator, name: str) -> Sample:

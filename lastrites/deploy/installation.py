@@ -51,6 +51,11 @@ class Installation:
         own = (each for each in writes if each.actor in self.controllers and each.resource != "events")
         return self._written_earlier | {each.key: each for each in own if not (each.refused or each.canary)}
 
+    @property
+    def removable_crds(self) -> list[str]:
+        """The names of those that a whole uninstallation deletes."""
+        return self._release.manifests.removable_crds
+
     def controller(self, name: str) -> Controller:
         """For an `installed` subject, one that cannot be stopped or read."""
         return self.controllers.get(name) or Controller(name, self.run)

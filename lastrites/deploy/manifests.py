@@ -7,12 +7,13 @@ from contextlib import suppress
 
 from lastrites import timeouts
 from lastrites.deploy import certificates, webhooks
+from lastrites.deploy.pod import identity
 from lastrites.deploy.pod.program import PodProgram
-from lastrites.deploy.pod.spec import CONTROLLER_KINDS, TASK_KINDS
+from lastrites.deploy.pod.spec import CONTROLLER_KINDS, NO_NODE, TASK_KINDS
 from lastrites.deploy.program import LocalProgram
 from lastrites.deploy.routes import Routes
 from lastrites.deploy.services import clients_in
-from lastrites.environment.control_plane import ControlPlane, stored_kind
+from lastrites.environment.control_plane import Capability, ControlPlane, stored_kind
 from lastrites.errors import LastritesError
 from lastrites.history.redaction import Redactor
 from lastrites.kube.api import tolerating
@@ -33,6 +34,7 @@ class InstalledManifests:
         self._namespaces: set[str] = set()
         self._installed: list[Json] = []
         self._changes: dict[tuple[str, str, str], Json] = {}  # what a hook has made of each of `webhooks`
+        self.removable_crds = [name for name, each in self._crds.items() if not _is_kept(each)]
         self.routes = Routes(plane, manifests, programs)
         self.webhooks: list[Json] = []  # admission webhooks and APIServices
         self.left_out: list[str] = []
@@ -62,6 +64,12 @@ class InstalledManifests:
         )
         self._installed = [each for each in objects if each["kind"] != NAMESPACE.name]
         self._each(self._install, self._installed)
+        # In someone's cluster, one that a killed run left could keep a StatefulSet from making its own Pod.
+        for pod in self._pods if self._plane.can(Capability.SEE_EVERY_WRITE) else ():
+            identity.ensure_account(pod, self._plane)
+            with tolerating(403, 422):  # few programs need it
+                self._plane.install(manifest := pod.as_object())
+                self._installed.append(manifest)
 
     def register_webhooks(self) -> None:
         """They are routed each time, as a plain program has a new port for each start."""
@@ -88,10 +96,9 @@ class InstalledManifests:
 
     def delete_crds(self) -> None:
         """It does not wait: each stays for as long as any of its objects does."""
-        for name, crd in self._crds.items():
-            if not _is_kept(crd):
-                self._plane.uninstall(crd)
-                self._plane.crds.pop(name, None)
+        for name in self.removable_crds:
+            self._plane.uninstall(self._crds[name])
+            self._plane.crds.pop(name, None)
 
     def uninstall(self, successor: Sequence[Json] = ()) -> None:
         """As Helm does: all but what is marked to be kept, and what the next release has too."""
@@ -180,5 +187,5 @@ def _without_pods(workload: Json) -> Json:
     if workload["kind"] != "DaemonSet":
         workload["spec"]["replicas"] = 0
     elif pod := dig(workload, "spec", "template", "spec"):
-        pod["nodeSelector"] = {"lastrites.example/no-such-node": "true"}
+        pod["nodeSelector"] = NO_NODE
     return workload

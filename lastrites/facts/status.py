@@ -129,7 +129,9 @@ def failures(found: Json) -> list[StatusCondition]:
 def summary(found: Json) -> dict[str, str]:
     """The few fields and conditions that sum up its state, such as `{"Ready": "True"}`."""
     status, own = _status(found), conditions(found).values()
-    overall = [each for each in own if each.type in _OVERALL] or [each for each in own if each.is_true]
+    overall = [each for each in own if each.type in _OVERALL] or [
+        each for each in own if each.is_true or _is_unmet(each)
+    ]
     errors = {
         each.type[len("status.") :]: each.message for each in reports(status) if each.type in _FATAL_FIELDS
     }

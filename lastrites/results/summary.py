@@ -13,6 +13,7 @@ MODEL_NOTE = "(model) marks results from a model of the controllers, not from up
 _WIDEST_FACT = 420
 _WIDEST_GIST = 240
 _MOST_DEPENDENTS = 6
+_MOST_STEPS = 5
 _INDENT = " " * 13
 
 Line = tuple[str, str | None]  # with its style
@@ -137,5 +138,8 @@ def _details(row: Result, told: set[str], in_full: bool) -> Iterator[str]:
         yield "the same error as above"
     elif row.verdict != "skipped":
         told.add(row.message)
-        yield from (f"done: {shortened(each)}" for each in row.done if row.verdict != "error")
+        done = [] if row.verdict == "error" else row.done
+        if not in_full and done[_MOST_STEPS:]:
+            done = [f"{len(done) - _MOST_STEPS + 1} earlier steps, which -v shows", *done[1 - _MOST_STEPS :]]
+        yield from (f"done: {shortened(each)}" for each in done)
         yield from map(shortened, row.explanation)

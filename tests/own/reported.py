@@ -10,13 +10,14 @@ These reports' faults are in specimens.py:
     MakesItsDependentsAgain      https://github.com/dragonflydb/dragonfly-operator/issues/408
     PinsItsSettings              https://github.com/apecloud/kubeblocks/issues/8814
     RegistersAWebhook            https://github.com/cloudfoundry-incubator/quarks-operator/issues/1196
+    TiesItsWebhookToWhatStays    https://github.com/kai-scheduler/KAI-Scheduler/issues/751
 """
 
 import sys
 
-from specimens import CLASS, QUEUE, Correct, Queue, api, queues_in
+from specimens import CLASS, QUEUE, Correct, Queue, api, queues_in, set_finalizers
 
-from lastrites.kube.kinds import SECRET, Kind
+from lastrites.kube.kinds import CONFIG_MAP, SECRET, Kind
 
 ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts")
 
@@ -94,6 +95,49 @@ class ForgetsTheProject(Correct):
             super().reconcile(it)
         elif it.is_terminating and len(queues_in(it.namespace)) == 1:
             it.set_finalizers([])
+
+
+class GuardsItsSourceUntilReady(Correct):
+    """https://github.com/kubernetes-csi/external-snapshotter/issues/764"""
+
+    def provide(self, it):
+        if it.spec["priority"] < 0:
+            if not (source := it.get(SECRET, "key"))["metadata"].get("finalizers"):
+                set_finalizers(SECRET, source, [self.finalizer])
+            it.report(phase="Error")
+            raise ValueError("the priority is negative")
+
+    def clean_up(self, it):
+        others = [
+            each for each in queues_in(it.namespace) if each.uid != it.uid and each.spec["priority"] < 0
+        ]
+        if it.spec["priority"] < 0 and not others and (source := it.get(SECRET, "key")):
+            set_finalizers(SECRET, source, [])
+
+
+class CountsWhatItsUsersOwn(Correct):
+    """https://github.com/crossplane-contrib/provider-sql/issues/398
+
+    Each Queue owns a record of its use, and the Secret is free once there is none.
+    """
+
+    def provide(self, it):
+        if not (secret := it.get(SECRET, "key"))["metadata"].get("finalizers"):
+            set_finalizers(SECRET, secret, [self.finalizer])
+        it.ensure(CONFIG_MAP, it.hash, owned=True, labels={"uses": "key"})
+
+    def free_if_unused(self, it):
+        if not api.items(CONFIG_MAP, it.namespace, labelSelector="uses") and (
+            secret := it.get(SECRET, "key")
+        ):
+            set_finalizers(SECRET, secret, [])
+
+    def clean_up(self, it):
+        self.free_if_unused(it)
+        if not it.get(SECRET, "key"):
+            raise LookupError("there is no Secret to sign in with")
+        it.remove(CONFIG_MAP, it.hash)
+        self.free_if_unused(it)
 
 
 class DeletesByTheInstanceLabel(Correct):

@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.connection import load_kubeconfig
-from lastrites.kube.kinds import CLUSTER_ROLE, CONFIG_MAP, EVENT, SECRET, Kind
+from lastrites.kube.kinds import CLUSTER_ROLE, CONFIG_MAP, CRD, EVENT, SECRET, Kind
 from lastrites.kube.watch import Watch
 
 QUEUE = Kind("batch.example.com/v1", "Queue", "queues")
@@ -504,6 +504,12 @@ class ProtectsItsSecret(Correct):
             set_finalizers(SECRET, secret, [])
 
 
+class ProtectsItsSecretAndOwns(ProtectsItsSecret):
+    def provide(self, it):
+        super().provide(it)
+        it.ensure(CONFIG_MAP, it.hash, owned=True)
+
+
 class CountsTerminatingUsers(ProtectsItsSecret):
     def is_last(self, it):
         return len(queues_in(it.namespace)) == 1
@@ -561,6 +567,25 @@ class TiesItsWebhookToItsRole(RegistersAWebhook):
         self.owners = [
             {"apiVersion": CLUSTER_ROLE.api_version, "kind": "ClusterRole", "name": "queues", "uid": uid}
         ]
+        super().run()
+
+
+class TiesItsWebhookToWhatStays(RegistersAWebhook):
+    def run(self):
+        with tolerating(409):
+            api.create(CLASS.manifest("queue-settings", value=1))
+        uid = api.get(CLASS, "queue-settings")["metadata"]["uid"]
+        self.owners = [
+            {"apiVersion": CLASS.api_version, "kind": CLASS.name, "name": "queue-settings", "uid": uid}
+        ]
+        super().run()
+
+
+class TiesItsWebhookToItsCrd(RegistersAWebhook):
+    def run(self):
+        name = f"{QUEUE.plural}.{QUEUE.group}"
+        uid = api.get(CRD, name)["metadata"]["uid"]
+        self.owners = [{"apiVersion": CRD.api_version, "kind": CRD.name, "name": name, "uid": uid}]
         super().run()
 
 

@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 
 from lastrites.contract.ending import Ending
-from lastrites.contract.hardships import (
-    ready_sample,
-)
+from lastrites.contract.hardships import ready_sample
 from lastrites.contract.operator import Operator
 from lastrites.contract.referents import DENIED
 from lastrites.contract.sample import Sample

@@ -1,14 +1,11 @@
 """An object that never became ready must go too, and take whatever was begun for it."""
 
-from dataclasses import replace
-
 from lastrites.contract.ending import Ending
-from lastrites.contract.hardships import ordinary_life
+from lastrites.contract.hardships import ordinary_life, unready_sample
 from lastrites.contract.needs import UNREADY_SAMPLE
 from lastrites.contract.operator import Operator
 from lastrites.contract.sample import state_of
 from lastrites.facts.status import health
-from lastrites.kube.manifests import blaming
 from lastrites.scenario.steps import Steps
 
 NEEDS = (UNREADY_SAMPLE,)
@@ -17,12 +14,9 @@ CURE = "Let the clean-up succeed when there is nothing to clean up, and do not m
 
 def perform(operator: Operator, step: Steps) -> None:
     ordinary_life(operator, "first")
-    template = replace(operator.template.with_file(operator.run.build.unready_sample), can_be_ready=False)
 
     with step("the controller has tried a sample that cannot become ready"):
-        with blaming(template.sample):
-            sample = operator.samples.submit(operator.cluster.unique("sample"), template, again=True)
-        operator.readiness.await_a_try(sample)
+        sample = unready_sample(operator, "sample")
         if health(sample.latest) == "ready":
             operator.run.remarks.untested.append(
                 f"--unready-sample became ready ({state_of(sample.latest)}): give one that cannot"

@@ -6,10 +6,7 @@ from collections.abc import Callable
 from lastrites import timeouts
 from lastrites.contract.ending import Ending
 from lastrites.contract.expectations import expect, expect_to_be
-from lastrites.contract.hardships import (
-    owned_by,
-    ready_sample,
-)
+from lastrites.contract.hardships import owned_by, ready_sample
 from lastrites.contract.operator import Operator
 from lastrites.contract.sample import Sample
 from lastrites.environment.control_plane import Capability
@@ -54,7 +51,7 @@ def perform(operator: Operator, step: Steps) -> None:
             operator.reconciled(new) if needs_a_write and not is_kept else operator.readiness.says_ready(new)
         )
         for _ in ("at first", "once the collector has finished"):
-            expect_to_be(operator, new, ready & new.live, "unserved")
+            expect_to_be(operator, new, (ready & new.live).meaning(f"the new {new} is ready"), "unserved")
             run.liveness.await_quiet(run.liveness.retry_seconds if is_kept else None)
         got = _equipment(new, old)
         if not is_kept:
@@ -86,15 +83,16 @@ def _census(revisions: list[Revision]) -> Counter[Key]:
 def _expect_equipment(
     operator: Operator, new: Sample, wanted: list[Revision], got: Callable[[], list[Revision]], seconds: float
 ) -> None:
-    expect(
-        operator,
-        f"the new {new} has as many dependents of each kind as its like",
-        lambda: [
-            Problem("unserved", kind, tuple(got()), sample=new.key)
-            for kind in _census(wanted) - _census(got())
-        ],
-        within=seconds,
-    )
+    is_its_work = operator.samples.ownership.was_created_by_the_subject
+    own_kinds = {each.key.of_its_kind for each in wanted if is_its_work(each.key)}
+
+    def lacks() -> list[Problem]:
+        """It goes without saying that there is no Pod where there is no Deployment."""
+        kinds = list(_census(wanted) - _census(got()))
+        first = [each for each in kinds if each in own_kinds] or kinds
+        return [Problem("unserved", kind, tuple(got()), sample=new.key) for kind in first]
+
+    expect(operator, f"the new {new} has as many dependents of each kind as its like", lacks, within=seconds)
 
 
 def _hold_the_collector(operator: Operator, sample: Sample) -> Fault:

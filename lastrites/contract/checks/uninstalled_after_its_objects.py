@@ -7,9 +7,9 @@ from lastrites.contract.expectations import expect, still_there
 from lastrites.contract.hardships import ready_sample
 from lastrites.contract.needs import MANIFESTS
 from lastrites.contract.operator import Operator
-from lastrites.facts.objects import controller_finalizers, owners
+from lastrites.facts.objects import Owner, controller_finalizers, owners
 from lastrites.facts.problems import Problem
-from lastrites.kube.kinds import API_SERVICE, WEBHOOK_CONFIGURATIONS, Json, dig
+from lastrites.kube.kinds import API_SERVICE, CRD, NAMESPACE, WEBHOOK_CONFIGURATIONS, Json, dig
 from lastrites.scenario.steps import Steps
 
 NEEDS = (MANIFESTS,)
@@ -52,8 +52,24 @@ def _in_the_way(operator: Operator) -> Iterator[Problem]:
             continue
         if finalizers := controller_finalizers(found):
             yield Problem("blocking", key, field=", ".join(sorted(finalizers)))
-        elif _must_be_answered(found) and not owners(found):
+        elif _must_be_answered(found) and not _goes_with_the_rest(operator, found):
             yield Problem("blocking", key)
+
+
+def _goes_with_the_rest(operator: Operator, found: Json, seen: tuple[str, ...] = ()) -> bool:
+    """The check deletes no CRD and no namespace, but a user does, and the garbage collector follows."""
+    api, crds = operator.cluster.plane.api, operator.installation.removable_crds
+    kind, name = api.kind_of(found), found["metadata"]["name"]
+    if kind == NAMESPACE or (name if kind == CRD else f"{kind.plural}.{kind.group}") in crds:
+        return True
+
+    def goes(owner: Owner) -> bool:
+        live = api.get(api.find_kind(owner.api_version, owner.kind), owner.name)
+        if not live or live["metadata"]["uid"] != owner.uid:
+            return True
+        return owner.uid not in seen and _goes_with_the_rest(operator, live, (*seen, owner.uid))
+
+    return bool(owners(found)) and all(map(goes, owners(found)))
 
 
 def _must_be_answered(found: Json) -> bool:

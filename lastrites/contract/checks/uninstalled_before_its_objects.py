@@ -3,9 +3,7 @@
 from contextlib import suppress
 
 from lastrites.contract.ending import Ending
-from lastrites.contract.hardships import (
-    ready_sample,
-)
+from lastrites.contract.hardships import ready_sample
 from lastrites.contract.needs import MANIFESTS
 from lastrites.contract.operator import Operator
 from lastrites.facts.objects import controller_finalizers, is_live

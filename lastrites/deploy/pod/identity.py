@@ -12,10 +12,14 @@ from lastrites.scenario.run import ScenarioRun
 _TOKEN_SECONDS = 24 * 3600
 
 
-def account_files(pod: Pod, plane: ControlPlane, actor: str) -> dict[str, bytes]:
+def ensure_account(pod: Pod, plane: ControlPlane) -> None:
     if pod.account == "default":  # its controller may not be running yet
         with tolerating(409):
             plane.api.create(SERVICE_ACCOUNT.manifest("default", {"namespace": pod.namespace}))
+
+
+def account_files(pod: Pod, plane: ControlPlane, actor: str) -> dict[str, bytes]:
+    ensure_account(pod, plane)
     path = SERVICE_ACCOUNT.path(pod.namespace, pod.account, "token")
     token = plane.api.request("POST", path, {"spec": {"expirationSeconds": _TOKEN_SECONDS}})["status"][
         "token"

@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from lastrites.kube.kinds import CONFIG_MAP, SECRET, Json, Kind, dig, name_and_namespace
+from lastrites.kube.kinds import CONFIG_MAP, POD, SECRET, Json, Kind, dig, name_and_namespace
 
 CONTROLLER_KINDS = ("Deployment", "StatefulSet", "DaemonSet")  # whose Pods keep running
 TASK_KINDS = ("Job", "Pod")  # whose Pods run to their end
 DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+NO_NODE = {"lastrites.example/no-such-node": "true"}
 
 _SIDECAR = re.compile(r"proxy|sidecar|reloader|exporter|envoy|fluent|otel|vault-agent|\blog(s|ger)?\b")
 _MANAGER = re.compile(r"manager|operator|controller|^main$|^app$")
@@ -50,6 +51,20 @@ class Pod:
         self.account: str = (
             self.spec.get("serviceAccountName") or self.spec.get("serviceAccount") or "default"
         )
+
+    def as_object(self) -> Json:
+        """For a program that looks itself up. It fits no Node, and no workload's controller adopts it."""
+        claimed = {mount["name"] for mount, sources in self.mounts(*self.every_container) if sources == [{}]}
+        volumes = [*(self.spec.get("volumes") or []), *({"name": each, "emptyDir": {}} for each in claimed)]
+        spec = self.spec | {"volumes": volumes, "nodeSelector": NO_NODE, "nodeName": None}
+        # A ReplicaSet selects by a hash too, which this lacks.
+        labels = self.metadata.get("labels") if self.kind == "Deployment" else None
+        metadata = {
+            "namespace": self.namespace,
+            "labels": labels,
+            "annotations": self.metadata.get("annotations"),
+        }
+        return POD.manifest(self.name, metadata, spec=spec)
 
     def without(self, names: Collection[str]) -> "Pod":
         """The same, less these containers."""

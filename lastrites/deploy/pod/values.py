@@ -10,7 +10,7 @@ from importlib import import_module
 from lastrites.deploy.pod.spec import Pod, Reference
 from lastrites.errors import BadInput
 from lastrites.kube.api import Api
-from lastrites.kube.kinds import SECRET, Json, dig
+from lastrites.kube.kinds import POD, SECRET, Json, dig
 
 _LOOPBACK = "127.0.0.1"
 
@@ -21,7 +21,6 @@ class Values:
         self._fields = {
             "metadata.name": pod.name,
             "metadata.namespace": pod.namespace,
-            "metadata.uid": str(uuid.uuid4()),
             "spec.nodeName": "lastrites",
             "spec.serviceAccountName": pod.account,
             **dict.fromkeys(("status.podIP", "status.podIPs", "status.hostIP", "status.hostIPs"), _LOOPBACK),
@@ -69,6 +68,9 @@ class Values:
             values = self._pod.metadata.get(found[1]) or {}
             whole = "\n".join(f'{name}="{value}"' for name, value in values.items())
             return str(values.get(found[2], "")) if found[2] else whole
+        if path == "metadata.uid":
+            own = self._api.get(POD, self._pod.name, self._pod.namespace)
+            return str(dig(own, "metadata", "uid") or uuid.uuid4())
         return self._fields.get(path, "")
 
     def _resource(self, source: Json, container: Json) -> str | None:
