@@ -24,6 +24,7 @@ CASES = [
     ("FallsBackToPending", CLEANLY, "error", "phase=Pending"),
     ("SharesAClass", CLEANLY, "pass", ""),
     ("SharesOneAndLeaksOne", CLEANLY, "fail", "left behind: PriorityClass"),
+    ("SharesOneAndLeaksANamedOne", CLEANLY, "fail", "left behind: PriorityClass sample-"),
     ("LeaksUnderAnyName", CLEANLY, "fail", "left behind: ConfigMap qqqqqqqqq exists"),
     ("SharesFromItsFirstCleanUp", CLEANLY, "pass", ""),
     ("LeaksATombstone", CLEANLY, "fail", "left behind: ConfigMap"),
@@ -76,8 +77,9 @@ def test_verdict(rows, specimen, check, verdict, words):
     assert (row["verdict"], words in said(row)) == (verdict, True), said(row)
 
 
-def test_of_two_objects_that_look_alike_only_the_leak_is_named(rows):
-    row = rows["SharesOneAndLeaksOne", CLEANLY]
+@pytest.mark.parametrize("specimen", ["SharesOneAndLeaksOne", "SharesOneAndLeaksANamedOne"])
+def test_of_two_objects_that_look_alike_only_the_leak_is_named(rows, specimen):
+    row = rows[specimen, CLEANLY]
     (leak,) = [each for each in row["found"] if each.startswith("left behind")]
     (shared,) = [each for each in row["sample"]["dependents"] if each.endswith("(shared by all samples)")]
     assert shared.split()[1] not in leak

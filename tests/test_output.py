@@ -81,6 +81,17 @@ def test_a_failure_reads_like_a_bug_report():
     ]
 
 
+def test_what_a_plain_deletion_shows_too_is_told_once():
+    def failure(scenario, *kinds):
+        problems = [{"name": "leaked", "kind": each, "object": "it"} for each in kinds]
+        return Result.from_json(row("fail", problems=problems, cure="Mend it.") | {"scenario": scenario})
+
+    rows = [failure("deleted_cleanly", "Role"), failure("same", "Role"), failure("worse", "Role", "Secret")]
+    lines = [line.strip() for line, _ in summary(rows, in_full=False)]
+    assert lines[lines.index("fail       same") + 1] == "as in deleted_cleanly, so mend that first"
+    assert lines.count("usual cure: Mend it.") == 2
+
+
 def test_of_many_steps_the_last_are_told():
     result = Result.from_json(row("fail", done=list("abcdefg"), expected="none"))
 

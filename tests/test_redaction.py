@@ -38,6 +38,14 @@ def test_a_secrets_value_is_hidden_however_it_is_escaped(awkward, encode):
     assert "left" not in said
 
 
+def test_a_user_name_that_is_a_plain_word_stays_legible_unless_it_is_the_password_too():
+    redactor = Redactor()
+    redactor.learn(SECRET.manifest("a", stringData={"username": "postgres", "user": "AKIAMADEUP"}))
+    assert redactor.text("postgresql AKIAMADEUP") == f"postgresql {MASK}"
+    redactor.learn(SECRET.manifest("b", stringData={"password": "postgres"}))
+    assert redactor.text("postgres") == MASK
+
+
 def test_what_is_named_as_a_secret_is_hidden_and_what_refers_to_one_is_not():
     redactor = Redactor()
     redactor.learn_command(

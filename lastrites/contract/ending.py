@@ -92,6 +92,8 @@ class Ending:
             run.waiter.until(is_decided, deadline - run.waiter.clock())
             if sharing.may_all_be_shared(compared=True):
                 sharing.remove_and_compare(self._operator.stopped)
+            else:
+                sharing.sift(self._operator.stopped)
         except Unsettled:
             run.remarks.warn("no later sample became ready, so nothing was shown to be shared by all")
         claim = all_of(each.has_no_dependents for each in self._samples).claim

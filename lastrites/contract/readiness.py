@@ -12,12 +12,12 @@ from lastrites.facts.failures import Failure, failures, last_progress, pattern
 from lastrites.facts.metrics import is_at_work, reconcile_errors
 from lastrites.facts.objects import controller_finalizers
 from lastrites.facts.ownership import creates
-from lastrites.facts.status import health
+from lastrites.facts.status import health, phase_fields
 from lastrites.history.conditions import Condition, occurred
 from lastrites.history.entries import Entry, Log, Revision, Write
 from lastrites.kube.api import tolerating
 from lastrites.kube.discovery import FAILURES, Discovery
-from lastrites.kube.kinds import POD, Json, dig
+from lastrites.kube.kinds import POD, Json
 from lastrites.names import NUDGE
 from lastrites.scenario.liveness import Unsettled
 
@@ -199,8 +199,8 @@ class Readiness:
         elif not self.acted_on(sample).holds(now):
             lines.append(f"{name} wrote nothing for it. If that is right, declare `reconciled`")
         elif any(each.key.kind == POD.name for each in sample.dependents_at(now)):
-            phase = dig(sample.latest, "status", "phase")
-            test = shlex.quote(f"status.phase={phase}") if isinstance(phase, str) else "TEST"
+            tests = (f"status.{field}={phase}" for field, phase in phase_fields(sample.latest).items())
+            test = shlex.quote(next(tests, "TEST"))
             lines.append(
                 f"No image runs in its Pods. If it can get no further without, give --reconciled {test}"
             )

@@ -68,15 +68,26 @@ class Sharing:
             bool(left)
             and not self.has_shown_a_leak
             and all(each.last_revision.deleted for each in self._samples.all)
-            and all(is_live(each) and not self._ownership.is_certain(each.key, it.key) for each, it in left)
+            and all(self._is_in_doubt(each, sample) for each, sample in left)
             and (compared or any(each.key not in self._compared for each, _ in left))
         )
+
+    def sift(self, stopped: Callable[[], AbstractContextManager[object]]) -> None:
+        """Time is up, and some leaks are certain. What is shared must not be accused with them."""
+        samples = self._samples.all
+        doubts = {each.key for sample in samples for each in self._in_doubt(sample)} - self._compared
+        if doubts and all(each.last_revision.deleted for each in samples):
+            for sample in samples:  # now, as a canary's deletion may take them along
+                left = sample.left_at(self._history.now)
+                self._condemned += [each for each in left if self._ownership.is_certain(each.key, sample.key)]
+            self.compare()
+            self.remove_and_compare(stopped)
 
     def compare(self) -> None:
         """Shared is what a second sample gets none of for itself, and what that one's deletion leaves too."""
         self._await_late_work()
         for sample in self._samples.all:
-            left = self._left_at_the_top(sample)
+            left = self._in_doubt(sample)
             is_new = not self._compared >= {each.key for each in left}
             self._compared |= {each.key for each in left}
             ready_at, template = sample.undisturbed or (0, sample.template)
@@ -103,7 +114,9 @@ class Sharing:
             leaks = _kinds(each.key for each in self._left_at_the_top(twin)) if twin else _kinds(())
             open_kinds = _kinds(each.key for each in left) - leaks
             doubtful = [
-                it for it in left if it.key.of_its_kind in open_kinds and it.key.cluster == sample.key.cluster
+                each
+                for each in self._in_doubt(sample)
+                if each.key.of_its_kind in open_kinds and each.key.cluster == sample.key.cluster
             ]
             if not (doubtful and self.can_create(sample.template)):
                 continue
@@ -153,6 +166,12 @@ class Sharing:
         left = [self._history.revisions(each.key)[-1] for each in sample.left_at(self._history.now)]
         uids = {each.uid for each in left}
         return [each for each in left if uids.isdisjoint(owner_uids(each.object))]
+
+    def _in_doubt(self, sample: Sample) -> list[Revision]:
+        return [each for each in self._left_at_the_top(sample) if self._is_in_doubt(each, sample)]
+
+    def _is_in_doubt(self, left: Revision, sample: Sample) -> bool:
+        return is_live(left) and not self._ownership.is_certain(left.key, sample.key)
 
     def _is_still_there(self, then: Revision) -> bool:
         now = self._history.revisions(then.key)[-1]

@@ -91,7 +91,7 @@ class StatusCondition(NamedTuple):
 
 def health(found: Json) -> Health | None:
     """None if its status does not tell. docs/contract.md has these rules as a table."""
-    status, own, phases = _status(found), conditions(found), _phases(found)
+    status, own, phases = _status(found), conditions(found), phase_fields(found)
     errors = [each for each in reports(status) if each.is_field and each.is_trouble]
     overall = next((own[name] for name in _OVERALL if name in own), None)
     listed = (each for each in maps(status.get("conditions")) if overall and each.get("type") == overall.type)
@@ -135,7 +135,7 @@ def summary(found: Json) -> dict[str, str]:
     errors = {
         each.type[len("status.") :]: each.message for each in reports(status) if each.type in _FATAL_FIELDS
     }
-    said = _phases(found) | errors | {each.type: each.status for each in overall}
+    said = phase_fields(found) | errors | {each.type: each.status for each in overall}
     return said or {name: str(status[name]) for name in ("ready", "observedGeneration") if name in status}
 
 
@@ -190,7 +190,7 @@ def _status(found: Json) -> Json:
     return status if isinstance(status := dig(found, "status"), dict) else {}
 
 
-def _phases(found: Json) -> dict[str, str]:
+def phase_fields(found: Json) -> dict[str, str]:
     fields = _status(found).items()
     return {name: value for name, value in fields if _PHASE_FIELD.search(name) and isinstance(value, str)}
 

@@ -24,6 +24,8 @@ _SECRET_SETTING = re.compile(rf"{_SETTING_WORD}$")
 _SECRET_FLAG = re.compile(
     rf"(-(?<![\w-]-)-?[\w.-]{{0,60}}?{_SETTING_WORD}[= ])('[^']*'|\"[^\"]*\"|(?!-)[^\s'\"]+)"
 )
+# Such as `username: postgres`, which is also in the names of kinds and objects.
+_PLAIN_NAME = re.compile(r"(?i:[\w.-]*(?:user(?:name)?|database|dbname))=[a-z]{1,12}")
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)([^\s/@]+)(?=@)")
 
 _SHAPES = re.compile(
@@ -60,10 +62,11 @@ class Redactor:
 
     def learn(self, found: Json) -> None:
         for name in self._fields.get(found.get("kind", ""), ()):
-            for value in _strings(found.get(name)):
-                self.hide_value(value)
-                with contextlib.suppress(ValueError):
-                    self.hide_value(base64.b64decode(value, validate=True).decode())
+            held = found.get(name)
+            for key, part in held.items() if isinstance(held, dict) else [("", held)]:
+                for value in (it for each in _strings(part) for it in _with_decoded(each)):
+                    if not _PLAIN_NAME.fullmatch(f"{key}={value}"):
+                        self.hide_value(value)
         for value in _secret_looking([each for name, each in found.items() if name != "metadata"]):
             self.hide_value(value)
 
@@ -103,6 +106,12 @@ class Redactor:
         if isinstance(value, list):
             return [self._scrub(each) for each in value]
         return self.text(value) if isinstance(value, str) else value
+
+
+def _with_decoded(value: str) -> Iterator[str]:
+    yield value
+    with contextlib.suppress(ValueError):
+        yield base64.b64decode(value, validate=True).decode()
 
 
 def _masked(text: str, values: frozenset[str]) -> str:

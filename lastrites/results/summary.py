@@ -14,6 +14,7 @@ _WIDEST_FACT = 420
 _WIDEST_GIST = 240
 _MOST_DEPENDENTS = 6
 _MOST_STEPS = 5
+_PLAINEST = "deleted_cleanly"
 _INDENT = " " * 13
 
 Line = tuple[str, str | None]  # with its style
@@ -50,6 +51,8 @@ def summary(
             yield verdict_line(row), colour(row.verdict)
             yield from ((f"{_INDENT}warning: {shortened(each)}", "yellow") for each in own)
             said = _details(row, told, in_full) if in_full or row.fails() else _gist(row)
+            if not in_full and row.fails() and (plain := _failed_alike(row, members)):
+                said = [f"as in {plain.scenario}, so mend that first"]
             yield from ((_INDENT + line, None) for line in said)
     if any(row.subject.origin == "model" for row in rows):
         yield MODEL_NOTE, None
@@ -102,6 +105,14 @@ def _bug_note(row: Result) -> str:
         return ""
     url = "" if row.report and row.report.url == row.bug.url else f" {row.bug.url}"
     return (" (disputed)" if row.bug.disputed else "") + url
+
+
+def _failed_alike(row: Result, rows: Sequence[Result]) -> Result | None:
+    """If a plain deletion shows the same, the hardship is not the cause and its usual cure would mislead."""
+    name = _PLAINEST + row.scenario.removeprefix(check_of(row.scenario))
+    plain = next((each for each in rows if each.scenario == name and each is not row and each.fails()), None)
+    its, ours = ({(it.name, it.kind) for it in each.problems} if each else set() for each in (plain, row))
+    return plain if ours and ours <= its else None
 
 
 def _common_warnings(rows: Sequence[Result]) -> list[str]:

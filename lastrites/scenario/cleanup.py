@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from lastrites import timeouts
 from lastrites.environment.control_plane import Capability
+from lastrites.environment.simulated import storage
 from lastrites.facts.objects import controller_finalizers
 from lastrites.history.entries import Key, Write
 from lastrites.history.history import History
@@ -42,7 +43,8 @@ def sweep(recorder: Recorder, history: History) -> list[str]:
 
     def remove(api: Api, kind: Kind, found: Json) -> None:
         key = recorder.key(kind, found["metadata"]["name"], found["metadata"].get("namespace"))
-        for each in controller_finalizers({"metadata": {"finalizers": remove_by_force(api, kind, found)}}):
+        taken = controller_finalizers({"metadata": {"finalizers": remove_by_force(api, kind, found)}})
+        for each in taken - storage.FINALIZERS if plane.can(Capability.SEE_EVERY_WRITE) else taken:
             stripped[each].add(key)
 
     def try_to_remove(kind: Kind, found: Json) -> None:

@@ -237,6 +237,12 @@ class SharesOneAndLeaksOne(SharesAClass):
         pass
 
 
+class SharesOneAndLeaksANamedOne(SharesAClass):
+    def provide(self, it):
+        it.ensure(CLASS, it.name)
+        super().provide(it)
+
+
 class LeaksUnderAnyName(Correct):
     """No two of its names are alike, even in length."""
 

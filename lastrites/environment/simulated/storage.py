@@ -17,6 +17,7 @@ from lastrites.proxy.server import INJECTED
 _PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 _UNTIL_RECLAIMED = "external-provisioner.volume.kubernetes.io/finalizer"
 _UNTIL_DETACHED = f"external-attacher/{DRIVER.replace('.', '-')}"
+FINALIZERS = frozenset({_UNTIL_RECLAIMED, _UNTIL_DETACHED})
 
 
 class SimulatedStorage(Simulator):
