@@ -23,6 +23,7 @@ CASES = [
     ("SaysReadyAndKeepsFailing", CLEANLY, "error", "/templates/queue.conf"),
     ("FallsBackToPending", CLEANLY, "error", "phase=Pending"),
     ("SharesAClass", CLEANLY, "pass", ""),
+    ("ServesItsOwnQueueLate", CLEANLY, "pass", ""),
     ("SharesOneAndLeaksOne", CLEANLY, "fail", "left behind: PriorityClass"),
     ("SharesOneAndLeaksANamedOne", CLEANLY, "fail", "left behind: PriorityClass sample-"),
     ("LeaksUnderAnyName", CLEANLY, "fail", "left behind: ConfigMap qqqqqqqqq exists"),

@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Literal
 
-from lastrites.facts.objects import is_live, owner_uids
+from lastrites.facts.groups import is_built_in
+from lastrites.facts.objects import is_live, owner_uids, owners
 from lastrites.history.entries import Key, Revision, Write
 from lastrites.history.history import History
 from lastrites.names import OUTSIDE
@@ -45,6 +46,7 @@ class Ownership:
         self._created: dict[Key, Key | None] = {}  # by the subject
         self._keys: dict[str, Key] = {}  # by UID
         self._owned: set[Key] = set()
+        self._of_others: set[Key] = set()  # owned by a custom object that is no sample's, such as a chart's
         self._referents: dict[str, Key] = {}  # by UID, with what they own
 
     def expect(self, sample: Key, values: Iterable[str]) -> None:
@@ -74,7 +76,7 @@ class Ownership:
             return "owner reference"
         if (named := self._named_in(key.name, key)) and named.name == sample.name:
             return "name"
-        if self.is_named_by_the_spec(key, sample):
+        if key not in self._of_others and self.is_named_by_the_spec(key, sample):
             return "spec"
         return "metadata" if key in self._stated else "timing"
 
@@ -113,12 +115,14 @@ class Ownership:
                 self._deleted.add(uid)
                 self._turn = key
             return
-        owners = owner_uids(revision.object)
-        sample = next(filter(None, map(self._by_uid.get, owners)), None)
+        uids = owner_uids(revision.object)
+        sample = next(filter(None, map(self._by_uid.get, uids)), None)
+        if not sample and any(not is_built_in(each.group) for each in owners(revision.object)):
+            self._of_others.add(key)
         if sample:
-            if any(each in self._sample_uids or self._is_certainly_a_dependent(each) for each in owners):
+            if any(each in self._sample_uids or self._is_certainly_a_dependent(each) for each in uids):
                 self._owned.add(key)
-        elif owners and self._referents.keys() >= set(owners):
+        elif uids and self._referents.keys() >= set(uids):
             self.add_referent(key, uid)
         elif uid not in self._by_uid:  # a shared object that mentions the sample later is not its dependent
             self._stated.pop(key, None)

@@ -232,6 +232,21 @@ class SharesAClass(Correct):
         super().provide(it)
 
 
+class ServesItsOwnQueueLate(Correct):
+    """It makes a Queue for itself, and that one's settings only when the first other Queue comes."""
+
+    def run(self):
+        with tolerating(409):
+            api.create(QUEUE.manifest("house", {"namespace": "default"}, spec={}))
+        super().run()
+
+    def reconcile(self, it):
+        if it.name != "house":
+            house = Queue(api.get(QUEUE, "house", "default"))
+            house.ensure(CONFIG_MAP, f"house-{it.spec['priority']}", owned=True)
+            super().reconcile(it)
+
+
 class SharesOneAndLeaksOne(SharesAClass):
     def clean_up(self, it):
         pass
