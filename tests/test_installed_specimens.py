@@ -12,6 +12,7 @@ UPGRADE = "deleted_after_an_upgrade"
 # The subject, the check, its verdict, and what it must say. `Correct` knows nothing of the old finalizer.
 CASES = [
     ("FailsAndOnlyCounts", "deleted_cleanly", "error", "controller_runtime_reconcile_errors_total"),
+    ("PollsInItsCleanUp", "deleted_cleanly", "pass", "the deletion waited for one reconcile"),
     ("ProtectsItsSecret", "deleted_cleanly", "pass", ""),
     ("ProtectsItsSecret", "deleted_as_the_last_user", "pass", ""),
     ("ProtectsItsSecret", "deleted_with_its_namespace", "skipped", "watches only queues"),

@@ -17,6 +17,8 @@ CASES = [
     ("LogsOneError", CLEANLY, "pass", ""),
     ("FailsEveryReconcile", CLEANLY, "error", "/templates/queue.conf"),
     ("FailsEveryReconcile", DOWN, "error", "/templates/queue.conf"),
+    ("QuotesItsPassword", CLEANLY, "error", "the password [redacted] is refused"),
+    ("QuotesItsPassword", DOWN, "error", "the password [redacted] is refused"),
     ("FailsWithLongPauses", CLEANLY, "error", "will retry in 10m"),
     ("FailsAndOnlyWarns", CLEANLY, "error", "NoTemplate: none is there"),
     ("FailsInSilence", CLEANLY, "error", "it keeps failing: FailsInSilence: patch priorityclasses"),

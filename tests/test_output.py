@@ -92,6 +92,15 @@ def test_what_a_plain_deletion_shows_too_is_told_once():
     assert lines.count("usual cure: Mend it.") == 2
 
 
+def test_an_error_that_each_worker_meets_is_told_once_for_each_sample_file():
+    def error(scenario):
+        return Result.from_json(row("error", message=f"not ready\n{scenario}\nhint") | {"scenario": scenario})
+
+    rows = [error("one[a]"), error("two[a]"), error("one[b]")]
+    for in_full, times in ((False, 2), (True, 3)):
+        assert [line.strip() for line, _ in summary(rows, in_full=in_full)].count("hint") == times
+
+
 def test_of_many_steps_the_last_are_told():
     result = Result.from_json(row("fail", done=list("abcdefg"), expected="none"))
 

@@ -18,6 +18,8 @@ from lastrites.history.entries import Call, Key, Revision
 from lastrites.history.history import History
 from lastrites.host.ports import free_port
 from lastrites.names import MAIN_CLUSTER, OUTSIDE
+from lastrites.proxy.outside.names import port_for
+from lastrites.results.outside import refusal
 
 
 def story(before, *listings):
@@ -168,3 +170,11 @@ def test_a_refused_call_spoils_a_pass_only_if_it_was_work_for_a_sample(method, s
     revise(history, "Pod", "web-0", status={"podIP": "10.1.2.3"})
     refused = call(history, method, server, phases=["refused"], **more)
     assert refused_work(history, since) == [refused] * counts
+
+
+def test_the_option_that_answers_for_pods_holds_for_every_sample():
+    revise(history := History(), "Service", "web", spec={"selector": {"app": "web"}})
+    for host in ("web.shop.svc", "web-0.web.shop.svc.cluster.local", "web.shop"):
+        said = refusal(history, call(history, "TCP", f"{host}:6379", phases=["refused"]))
+        assert said.endswith("--outside '*.svc=PORT'")
+        assert port_for(host, {"*.svc": 1}, "operators") == 1

@@ -104,6 +104,13 @@ def creates(target):
     return target.verb == "create"
 
 
+def test_a_command_in_a_pod_is_refused_with_the_reason(sandbox, subject):
+    with pytest.raises(Refused, match="lastrites carries no exec"):
+        subject.send(
+            "POST", f"/api/v1/namespaces/{sandbox.namespace}/pods/a/exec", headers={"Upgrade": "SPDY/3.1"}
+        )
+
+
 def test_writes_and_refusals_are_recorded_from_protobuf_too(sandbox, subject):
     assert create(subject, sandbox, "one", headers=PROTOBUF).data.startswith(b"k8s\x00")
     with pytest.raises(Refused):

@@ -46,6 +46,13 @@ def test_a_user_name_that_is_a_plain_word_stays_legible_unless_it_is_the_passwor
     assert redactor.text("postgres") == MASK
 
 
+def test_a_binding_secrets_type_and_address_stay_legible():
+    redactor, address = Redactor(), "broker.shop.svc"
+    binding = {"type": "rabbitmq", "host": address, "uri": f"amqp://me:hunter2@{address}"}
+    redactor.learn(SECRET.manifest("a", stringData=binding))
+    assert redactor.text(f"rabbitmq {address} hunter2") == f"rabbitmq {address} {MASK}"
+
+
 def test_what_is_named_as_a_secret_is_hidden_and_what_refers_to_one_is_not():
     redactor = Redactor()
     redactor.learn_command(

@@ -24,6 +24,8 @@ def having(status):
         ({}, None),
         ("odd", None),
         ({"phase": "Mulling"}, None),
+        ({"updateStatus": "expanding", "observedGeneration": 2}, "working"),
+        ({"updateStatus": "operational"}, "ready"),
         ({"conditions": "odd"}, None),
         ({"conditions": [7, {"type": None}]}, None),
         (conditions(Ready=True, Degraded=True), "ready"),

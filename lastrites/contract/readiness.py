@@ -12,7 +12,7 @@ from lastrites.facts.failures import Failure, failures, last_progress, pattern
 from lastrites.facts.metrics import is_at_work, reconcile_errors
 from lastrites.facts.objects import controller_finalizers
 from lastrites.facts.ownership import creates
-from lastrites.facts.status import health, phase_fields
+from lastrites.facts.status import conditions, health, phase_fields
 from lastrites.history.conditions import Condition, occurred
 from lastrites.history.entries import Entry, Log, Revision, Write
 from lastrites.kube.api import tolerating
@@ -130,7 +130,7 @@ class Readiness:
             self.watch_what_it_has_made()
         failure = None
         while run.waiter.until(has_finished, deadline - run.waiter.clock()) or seems_ready():
-            run.liveness.await_quiet()
+            self.await_idle()
             failure = self._await_recovery(sample, deadline) if seems_ready() else None
             if seems_ready() and not failure:
                 self.has_served = True
@@ -199,8 +199,10 @@ class Readiness:
         elif not self.acted_on(sample).holds(now):
             lines.append(f"{name} wrote nothing for it. If that is right, declare `reconciled`")
         elif any(each.key.kind == POD.name for each in sample.dependents_at(now)):
-            tests = (f"status.{field}={phase}" for field, phase in phase_fields(sample.latest).items())
-            test = shlex.quote(next(tests, "TEST"))
+            met = (it for it in conditions(sample.latest).values() if it.is_true and it.is_good_if_true)
+            tests = [f"condition={each.type}" for each in met]
+            tests += [f"status.{field}={phase}" for field, phase in phase_fields(sample.latest).items()]
+            test = shlex.quote(next(iter(tests), "TEST"))
             lines.append(
                 f"No image runs in its Pods. If it can get no further without, give --reconciled {test}"
             )

@@ -9,6 +9,7 @@ from lastrites.deploy.controller import Controller
 from lastrites.deploy.release import Release
 from lastrites.errors import LastritesError, NotApplicable
 from lastrites.history.entries import Key, Note, Write
+from lastrites.history.redaction import Redactor
 from lastrites.host import cache
 from lastrites.host.ports import free_port, on_free_port
 from lastrites.host.process import Crashed
@@ -41,6 +42,7 @@ class Installation:
         self._is_as_shipped = False  # the subject's own build, freshly installed
         self._additions: _Additions = ({}, (), ())
         self._outcomes: dict[Hashable, LastritesError | None] = {}
+        self._secrets = Redactor()  # its own, and those that a remembered failure may quote
         self._running = ExitStack()
         self._written_earlier: dict[Key, Write] = {}
 
@@ -124,6 +126,7 @@ class Installation:
 
     def _join(self, run: ScenarioRun) -> None:
         is_new, self.run = run is not self.run or not self._releases, run
+        run.redactor.learn_from(self._secrets)
         if is_new and not self._is_as_shipped:
             self._additions = {}, (), ()
             self._once("install", lambda: self._install(run.build))
@@ -140,6 +143,7 @@ class Installation:
         except LastritesError as error:
             if not (self.run.faults.injected or isinstance(error, (Crashed, NotApplicable))):
                 self._outcomes.setdefault(attempt, error)
+                self._secrets.learn_from(self.run.redactor)
             raise
         self._outcomes[attempt] = None
 
@@ -156,6 +160,7 @@ class Installation:
             name: Controller(name, self.run, each) for name, each in zip(names, release.programs, strict=True)
         }
         release.install()
+        self._secrets.learn_from(self.run.redactor)
         if self._subject.builtin_controllers != "none":
             self.planes[MAIN_CLUSTER].start_builtin_controllers()
 

@@ -4,6 +4,7 @@ import re
 
 _ERRORS = re.compile(r"^(\w*reconcil\w*_(?:errors|failures?)(?:_total)?(?:\{.*\})?) (\S+)$", re.MULTILINE)
 _AT_WORK = re.compile(r"^\w*(?:workqueue_depth|_active_workers)(?:\{.*\})? (\S+)$", re.MULTILINE)
+_LONGEST = re.compile(r"^\w*workqueue_longest_running_processor_seconds(?:\{.*\})? (\S+)$", re.MULTILINE)
 
 
 def reconcile_errors(metrics: str, kind: str = "") -> dict[str, float]:
@@ -15,3 +16,8 @@ def reconcile_errors(metrics: str, kind: str = "") -> dict[str, float]:
 def is_at_work(metrics: str) -> bool:
     """A reconcile that waits for something writes nothing meanwhile, and so looks like one that has ended."""
     return any(map(float, _AT_WORK.findall(metrics)))
+
+
+def longest_reconcile(metrics: str) -> float:
+    """For how many seconds the oldest of those under way has run."""
+    return max(map(float, _LONGEST.findall(metrics)), default=0)

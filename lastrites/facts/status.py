@@ -35,7 +35,7 @@ _FATAL_FIELDS = ("status.error", "status.errorMessage", "status.failureMessage")
 _ERROR_FIELD = re.compile(r"(?:^e|E)rr(?:ors?)?(?:Message|Msg|Reason)?$|[fF]ailure(?:s|Message|Reason)?$")
 _PHASE_FIELD = re.compile(r"(?:phase|state|status)$", re.IGNORECASE)
 _GOOD_PHASE = re.compile(
-    r"ready|running|active|available|bound|healthy|succe\w+|completed?|provisioned|deployed|synced",
+    r"ready|running|active|available|bound|healthy|succe\w+|completed?|provisioned|deployed|synced|operational",
     re.IGNORECASE,
 )
 _FAILED_PHASE = re.compile(
@@ -43,7 +43,7 @@ _FAILED_PHASE = re.compile(
 )
 _EARLY_PHASE = re.compile(
     r"not.?ready|pending|waiting|progress|initiali[sz]ing|creating|provisioning|starting|reconciling"
-    r"|deploying|installing",
+    r"|deploying|installing|expanding|updating|upgrading|bootstrapping",
     re.IGNORECASE,
 )
 _PAST = re.compile("history|previous|lastState", re.IGNORECASE)

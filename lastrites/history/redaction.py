@@ -24,8 +24,11 @@ _SECRET_SETTING = re.compile(rf"{_SETTING_WORD}$")
 _SECRET_FLAG = re.compile(
     rf"(-(?<![\w-]-)-?[\w.-]{{0,60}}?{_SETTING_WORD}[= ])('[^']*'|\"[^\"]*\"|(?!-)[^\s'\"]+)"
 )
-# Such as `username: postgres`, which is also in the names of kinds and objects.
-_PLAIN_NAME = re.compile(r"(?i:[\w.-]*(?:user(?:name)?|database|dbname))=[a-z]{1,12}")
+# Such as `username: postgres` or a Service's address, which are also in the names of kinds and objects.
+_PLAIN_NAME = re.compile(
+    r"(?i:[\w.-]*(?:user(?:name)?|database|dbname)|type|provider)=[a-z]{1,12}"
+    r"|[\w.-]*=[a-z0-9.-]+\.svc(?:\.cluster\.local)?"
+)
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)([^\s/@]+)(?=@)")
 
 _SHAPES = re.compile(
@@ -68,6 +71,10 @@ class Redactor:
                     if not _PLAIN_NAME.fullmatch(f"{key}={value}"):
                         self.hide_value(value)
         for value in _secret_looking([each for name, each in found.items() if name != "metadata"]):
+            self.hide_value(value)
+
+    def learn_from(self, other: "Redactor") -> None:
+        for value in other._known.copy():
             self.hide_value(value)
 
     def learn_command(self, words: Iterable[str], env: Mapping[str, str]) -> None:

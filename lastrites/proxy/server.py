@@ -34,6 +34,7 @@ __all__ = ["FENCED", "INJECTED", "Caller", "Proxy", "service_account_user"]
 
 INJECTED = "lastrites injected this failure"
 _JWT = re.compile(rb"eyJ[\w-]+\.[\w-]+\.[\w-]+")
+_STREAMS = ("/exec", "/attach", "/portforward")
 _MOST_FENCED_AT_ONCE = 64  # a write can wait for a webhook that itself writes
 
 
@@ -168,6 +169,8 @@ class Proxy:
             return _status(403, "Forbidden", str(refusal))._replace(fenced=True)
 
     async def _forward(self, incoming: web.BaseRequest, body: bytes, caller: Caller) -> _Reply:
+        if "Upgrade" in incoming.headers and incoming.path.endswith(_STREAMS):
+            return _status(400, "BadRequest", "lastrites carries no exec, attach or port-forward to a Pod")
         async with await self._upstream.forward(incoming, body, caller.user) as reply:
             return _Reply(reply.status, await reply.read(), passed_on(reply))
 

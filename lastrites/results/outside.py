@@ -15,7 +15,9 @@ _MOST = 5
 def refusal(history: History, call: Call) -> str:
     port = call.about.name.rpartition(":")[2]
     if is_for_a_pod(history, call):
-        host = re.sub(r"^(\d+\.\d+)\.\d+\.\d+$", r"\1.*", call.host)  # each Pod has another address
+        # Each Pod has another address, and each sample another name.
+        network = re.fullmatch(r"(\d+\.\d+)\.\d+\.\d+", call.host)
+        host = f"{network[1]}.*" if network else "*.svc"
         return (
             f"lastrites refused its calls to {host}:{port}, as Pods are simulated and answer nothing. "
             f"A fake can answer for them: --outside {shlex.quote(f'{host}=PORT')}"

@@ -138,6 +138,12 @@ def _gist(row: Result) -> list[str]:
     ]
 
 
+def _outline(row: Result) -> str:
+    """Each worker meets an error for itself, and between these lines it quotes other names and times."""
+    lines, sample_file = row.message.splitlines(), row.scenario.removeprefix(check_of(row.scenario))
+    return "\n".join([sample_file, *lines[:1], *lines[-1:]])
+
+
 def _details(row: Result, told: set[str], in_full: bool) -> Iterator[str]:
     if row.verdict in ("fail", "regressed") and row.claim:
         yield f"claim: {row.claim}"
@@ -145,10 +151,11 @@ def _details(row: Result, told: set[str], in_full: bool) -> Iterator[str]:
         yield f"tested: {row.sample if in_full else row.sample.naming(_MOST_DEPENDENTS)}"
     if row.bug and row.bug.disputed and _bug_note(row):
         yield f"disputed: {row.bug.disputed}"
-    if row.verdict == "error" and row.message in told:
+    forms = {row.message} if in_full else {row.message, _outline(row)}
+    if row.verdict == "error" and forms & told:
         yield "the same error as above"
     elif row.verdict != "skipped":
-        told.add(row.message)
+        told |= forms
         done = [] if row.verdict == "error" else row.done
         if not in_full and done[_MOST_STEPS:]:
             done = [f"{len(done) - _MOST_STEPS + 1} earlier steps, which -v shows", *done[1 - _MOST_STEPS :]]

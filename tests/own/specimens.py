@@ -37,6 +37,14 @@ def log(level, message, **more):
     print(json.dumps({"level": level, "msg": message, **more}))
 
 
+def serve_metric(line):
+    class Metrics(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(f"HTTP/1.0 200 OK\r\n\r\n{line()}\n".encode())
+
+    threading.Thread(target=HTTPServer(("127.0.0.1", 8080), Metrics).serve_forever, daemon=True).start()
+
+
 class Queue:
     def __init__(self, found):
         self.found, self.spec, meta = found, found["spec"], found["metadata"]
@@ -198,12 +206,30 @@ class FailsAndOnlyCounts(FailsEveryReconcile):
         return 0.2
 
     def run(self):
-        class Metrics(BaseHTTPRequestHandler):
-            def do_GET(handler):
-                text = f'controller_runtime_reconcile_errors_total{{controller="queue"}} {self.errors}\n'
-                handler.wfile.write(f"HTTP/1.0 200 OK\r\n\r\n{text}".encode())
+        serve_metric(lambda: f'controller_runtime_reconcile_errors_total{{controller="queue"}} {self.errors}')
+        super().run()
 
-        threading.Thread(target=HTTPServer(("127.0.0.1", 8080), Metrics).serve_forever, daemon=True).start()
+
+class QuotesItsPassword(Correct):
+    def provide(self, it):
+        it.ensure(SECRET, it.name, owned=True, stringData={"password": it.uid[::-1]})
+        raise PermissionError(f"the password {it.uid[::-1]} is refused")
+
+
+class PollsInItsCleanUp(Correct):
+    """For longer than a check waits, and with no write."""
+
+    began = None
+
+    def clean_up(self, it):
+        self.began = time.monotonic()
+        time.sleep(6)
+        self.began = None
+        super().clean_up(it)
+
+    def run(self):
+        name = "workqueue_longest_running_processor_seconds"
+        serve_metric(lambda: f"{name} {time.monotonic() - (self.began or time.monotonic()):.1f}")
         super().run()
 
 

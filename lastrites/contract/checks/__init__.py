@@ -68,7 +68,7 @@ def _method(check: Check) -> Callable[["DeletionContract", Operator, Steps], Non
             raise
         except NotReady as obstacle:
             if len(under_test.samples.all) == 1 and not under_test.readiness.has_served:
-                self._never_ready[self._sample_file] = str(obstacle)
+                self._never_ready[self._sample_file] = under_test.run.redactor.text(str(obstacle))
             raise
         if not any(each.had_something_to_lose for each in under_test.samples.all):
             under_test.run.remarks.untested.append(
