@@ -7,6 +7,7 @@ import pytest
 
 from tests.own import SPECIMEN, Project, said
 
+INSTALL = str(Path(__file__).parent / "own" / "install.yaml")
 AFTER, BEFORE = "uninstalled_after_its_objects", "uninstalled_before_its_objects"
 UPGRADE = "deleted_after_an_upgrade"
 # The subject, the check, its verdict, and what it must say. `Correct` knows nothing of the old finalizer.
@@ -39,7 +40,7 @@ pytestmark = pytest.mark.sandboxed
 def rows(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("project"))
     (project.folder / "old.toml").write_text(f"flags = 'HasTheOldFinalizer'\nrun = {shlex.join(SPECIMEN)!r}")
-    usual = {"manifests": str(Path(__file__).parent / "own" / "install.yaml"), "upgrade_from": "old.toml"}
+    usual = {"manifests": INSTALL, "upgrade_from": "old.toml"}
     for name in dict.fromkeys(each[0] for each in CASES):
         env = {"KUBECONFIG": "{kubeconfig}", "ONLY": "queues" * (name == "ProtectsItsSecret")}
         checks = [each[1] for each in CASES if each[0] == name]
@@ -51,3 +52,10 @@ def rows(tmp_path_factory):
 def test_verdict(rows, specimen, check, verdict, words):
     row = rows[specimen, check]
     assert (row["verdict"], words in said(row)) == (verdict, True), said(row)
+
+
+def test_an_operator_may_make_its_own_crd_which_the_garbage_collector_then_follows(tmp_path):
+    project, checks = Project(tmp_path), ["deleted_cleanly", "leaves_no_dependents"]
+    more = {"manifests": INSTALL, "crds": None, "env": {"KUBECONFIG": "{kubeconfig}"}, "full_cluster": False}
+    project.declare("MakesItsOwnCrd", checks, command=SPECIMEN, **more)
+    assert [(row["verdict"], said(row)) for row in project.rows().values()] == [("pass", "")] * 2

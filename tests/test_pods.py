@@ -170,8 +170,9 @@ def test_command_replaces_the_controller_and_sees_its_flags_and_its_images_files
 
 
 @pytest.mark.sandboxed
-def test_webhook_that_is_registered_at_run_time_is_called_and_then_withdrawn(build, scenarios):
-    with scenarios(build(env={"WEBHOOK": "bell"}))() as (cluster, _):
+@pytest.mark.parametrize("injected", ["", "by cert-manager"])
+def test_webhook_that_is_registered_at_run_time_is_called_and_then_withdrawn(build, scenarios, injected):
+    with scenarios(build(env={"WEBHOOK": "bell", "INJECTED": injected}))() as (cluster, _):
         cracked = BELL.manifest("cracked", {"namespace": cluster.namespace}, spec={"cracked": True})
         with pytest.raises(Refused, match="it is cracked"):
             timeouts.poll(lambda: not cluster.plane.api.create(cracked, dryRun="All"), 20, lambda: "bypassed")

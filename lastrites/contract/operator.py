@@ -1,7 +1,7 @@
 """What a scenario about a user's own controller works with."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from lastrites.contract.causes import causes
@@ -18,7 +18,7 @@ from lastrites.errors import BadInput, LastritesError
 from lastrites.facts.objects import controller_finalizers
 from lastrites.history.conditions import Condition, Fact, all_of
 from lastrites.kube.api import tolerating
-from lastrites.kube.kinds import NAMESPACE, Json
+from lastrites.kube.kinds import NAMESPACE, Json, Kind
 from lastrites.kube.manifests import blaming
 from lastrites.scenario.cluster import Cluster
 
@@ -34,13 +34,11 @@ class Operator:
         *referents, sample = run.build.samples
         self.outside = OutsideWork(run)
         self.installation = Installation.of(run)
-        with blaming(sample):
-            self.kind = cluster.api.kind_of(sample)
         self.samples = Samples(cluster, {each.name for each in self.controllers})
         self.readiness = Readiness(self.samples, self.installation)
         self.sharing = Sharing(self.samples, self.readiness)
         run.liveness.activity.has_heartbeats = True
-        self.installation.start()
+        self.kind = self._start_for(sample)
         self.template = Template(sample, referents, self._namespace())
         self._begin()
 
@@ -91,6 +89,21 @@ class Operator:
             it for each in self.controllers for it in proxy.namespaces_watched(each.name, self.kind.plural)
         }
         return set() if "" in watched else watched
+
+    def _start_for(self, sample: Json) -> Kind:
+        """An operator may make its own CRDs. If it has not, the unknown kind comes before any other cause."""
+        api = self.cluster.api
+        with blaming(sample), tolerating(404) if self.installation.may_make_crds else nullcontext():
+            api.kind_of(sample)
+        try:
+            self.installation.start()
+        except LastritesError as error:
+            with tolerating(404):
+                api.kind_of(sample)
+                raise
+            raise LastritesError(f"there is no CRD for the kind {sample['kind']}, and {error}") from None
+        with blaming(sample):
+            return api.kind_of(sample)
 
     def _namespace(self) -> str:
         """For the samples: the scenario's, unless the operator watches only others."""

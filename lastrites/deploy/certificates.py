@@ -1,10 +1,14 @@
 """Stands in for cert-manager: each Certificate becomes its Secret, signed by this run's authority."""
 
 import base64
+import copy
 from collections.abc import Iterable, Iterator
 
+from lastrites.deploy.services import clients_in
 from lastrites.host.keys import Authority
-from lastrites.kube.kinds import SECRET, Json, dig, name_and_namespace
+from lastrites.kube.api import Api, tolerating
+from lastrites.kube.kinds import API_SERVICE, SECRET, WEBHOOK_CONFIGURATIONS, Json, dig, name_and_namespace
+from lastrites.kube.watch import Watch
 
 _GROUP = "cert-manager.io/"
 
@@ -34,3 +38,18 @@ def secrets(manifests: Iterable[Json], authority: Authority) -> Iterator[Json]:
             }
             metadata = {"namespace": name_and_namespace(each)[1]}
             yield SECRET.manifest(spec["secretName"], metadata, type="kubernetes.io/tls", data=data)
+
+
+def injectors(api: Api, authority: Authority) -> list[Watch]:
+    """For what is registered at run time. They work until they are closed."""
+
+    def inject(change: str, found: Json) -> None:
+        found = copy.deepcopy(found)
+        lacking = [each for each in clients_in(found) if not each.get("caBundle")]
+        if lacking and change != "DELETED" and wants_our_authority(found):
+            for client in lacking:
+                client["caBundle"] = authority.bundle
+            with tolerating(404, 409, 422):  # after a conflict, the newer revision comes here too
+                api.update(found)
+
+    return [Watch(api, kind, inject) for kind in (*WEBHOOK_CONFIGURATIONS, API_SERVICE)]

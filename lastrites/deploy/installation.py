@@ -6,6 +6,7 @@ from http import HTTPStatus
 
 from lastrites import timeouts
 from lastrites.deploy.controller import Controller
+from lastrites.deploy.pod import identity
 from lastrites.deploy.release import Release
 from lastrites.errors import LastritesError, NotApplicable
 from lastrites.history.entries import Key, Note, Write
@@ -13,7 +14,7 @@ from lastrites.history.redaction import Redactor
 from lastrites.host import cache
 from lastrites.host.ports import free_port, on_free_port
 from lastrites.host.process import Crashed
-from lastrites.kube.kinds import API_SERVICE, WEBHOOK_CONFIGURATIONS
+from lastrites.kube.kinds import API_SERVICE, CRD, WEBHOOK_CONFIGURATIONS
 from lastrites.names import MAIN_CLUSTER, is_scenario_namespace
 from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import Build
@@ -57,6 +58,10 @@ class Installation:
     def removable_crds(self) -> list[str]:
         """The names of those that a whole uninstallation deletes."""
         return self._release.manifests.removable_crds
+
+    @property
+    def may_make_crds(self) -> bool:
+        return any(identity.may_create(each.pod, each.plane, CRD) for each in self._release.pods)
 
     def controller(self, name: str) -> Controller:
         """For an `installed` subject, one that cannot be stopped or read."""
@@ -160,6 +165,7 @@ class Installation:
             name: Controller(name, self.run, each) for name, each in zip(names, release.programs, strict=True)
         }
         release.install()
+        release.manifests.adopt_crds()
         self._secrets.learn_from(self.run.redactor)
         if self._subject.builtin_controllers != "none":
             self.planes[MAIN_CLUSTER].start_builtin_controllers()
@@ -214,6 +220,7 @@ class Installation:
                     f"none of {', '.join(self.controllers)} watches the kind {run.build.samples[-1]['kind']}"
                 ),
             )
+        release.manifests.adopt_crds()
         self.started = True
 
     def _run_last_hooks(self) -> None:

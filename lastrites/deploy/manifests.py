@@ -19,6 +19,7 @@ from lastrites.history.redaction import Redactor
 from lastrites.kube.api import tolerating
 from lastrites.kube.kinds import CRD, NAMESPACE, WEBHOOK_CONFIGURATIONS, Json, dig, name_and_namespace
 from lastrites.kube.manifests import Manifest, blaming
+from lastrites.names import OWNER_LABEL
 
 _NOT_RUN = (*TASK_KINDS, "CronJob", "ReplicaSet")
 _CONFIGURATIONS = [each.name for each in WEBHOOK_CONFIGURATIONS]
@@ -31,6 +32,7 @@ class InstalledManifests:
         self._plane, self._manifests = plane, manifests
         self._pods = [each.pod for each in programs if isinstance(each, PodProgram)]
         self._crds = {each["metadata"]["name"]: each for each in manifests if each["kind"] == CRD.name}
+        self._crds_before = self._crds_of_others()
         self._namespaces: set[str] = set()
         self._installed: list[Json] = []
         self._changes: dict[tuple[str, str, str], Json] = {}  # what a hook has made of each of `webhooks`
@@ -49,6 +51,12 @@ class InstalledManifests:
                     with blaming(crd), tolerating(409):
                         self._plane.api.create(routed[name], dryRun="All", fieldValidation="Strict")
         self._plane.install_crds(list(routed.values()))
+
+    def adopt_crds(self) -> None:
+        """Those that a hook or the operator itself has made are part of the installation too."""
+        made = (self._plane.api.get(CRD, name) for name in self._crds_of_others() - self._crds_before)
+        if crds := [each for each in made if each]:
+            self._plane.adopt_crds(crds)
 
     def install_the_rest(self, redactor: Redactor) -> None:
         plain, api = list(self._sorted_out()), self._plane.api
@@ -109,6 +117,10 @@ class InstalledManifests:
         """CRDs and namespaces are slow to go, so they stay until the run ends."""
         self.routes.close()
         self._each(self._uninstall, self._installed)
+
+    def _crds_of_others(self) -> set[str]:
+        found = self._plane.api.stream(CRD, labelSelector=f"!{OWNER_LABEL}") if self._pods else ()
+        return {each["metadata"]["name"] for each in found} - self._plane.crds.keys()
 
     def _make_way_for(self, crd: Json) -> None:
         """Going back to an older release, it may lack the version in which its predecessor stored objects."""

@@ -11,6 +11,7 @@ from lastrites.environment.control_plane import ControlPlane
 from lastrites.host import loopback, toolchains
 from lastrites.host.ports import free_port
 from lastrites.host.process import Process
+from lastrites.kube.api import tolerating
 from lastrites.proxy.egress import is_loopback
 from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import Build, Program
@@ -66,8 +67,10 @@ class LocalProgram:
 
     @property
     def watches_the_sample(self) -> bool:
-        kinds = {self.plane.api.kind_of(each).plural for each in self.run.build.samples[-1:]}
-        return kinds <= self.plane.proxy.watched_by(self.program.name)
+        with tolerating(404):  # it is yet to make the CRD
+            kinds = {self.plane.api.kind_of(each).plural for each in self.run.build.samples[-1:]}
+            return kinds <= self.plane.proxy.watched_by(self.program.name)
+        return False
 
     def _start(self, on_line: Callable[[str], object]) -> Process:
         # Clients unpack the kubeconfig's certificate into TMPDIR, and a killed one never removes it.

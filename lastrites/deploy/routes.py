@@ -4,7 +4,7 @@ import copy
 import socket
 from collections.abc import Iterator, Sequence
 
-from lastrites.deploy.certificates import wants_our_authority
+from lastrites.deploy.certificates import injectors, is_for_cert_manager, wants_our_authority
 from lastrites.deploy.detours import Detours
 from lastrites.deploy.pod.program import PodProgram
 from lastrites.deploy.program import LocalProgram
@@ -32,6 +32,8 @@ class Routes:
         self._detours = Detours(plane, self.services) if self._pods and not self._egress else None
         if self._egress:
             self._egress.route = self.services.dial
+        needs_injectors = self._egress and any(map(is_for_cert_manager, manifests))
+        self._injectors = injectors(plane.api, plane.authority) if needs_injectors else []
 
     def leads_nowhere(self, client: Json) -> bool:
         """It names a Service of a workload that is not run, or a URL that is none of ours."""
@@ -77,6 +79,8 @@ class Routes:
         return self.services.connect(reference["name"], reference["namespace"], port)
 
     def close(self) -> None:
+        for each in self._injectors:
+            each.close()
         if self._detours:
             self._detours.close()
         if self._egress:

@@ -46,7 +46,7 @@ class ControlPlane(ABC):
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self.folder = name, folder
-        self.crds: dict[str, Json] = {}  # those that lastrites has installed, by name
+        self.crds: dict[str, Json] = {}  # the subjects', by name
         self.setup = ClusterSetup()  # can be replaced until `start`
         self.authority = Authority()
         self._closing = ExitStack()
@@ -75,7 +75,7 @@ class ControlPlane(ABC):
 
     @abstractmethod
     def await_builtin_controllers(self) -> None:
-        """Return once the garbage collector follows every kind that `install_crds` has installed."""
+        """Return once the garbage collector follows the kind of each of `crds`."""
 
     def stop_builtin_controllers(self) -> None:
         self.require(Capability.CONTROL_KUBERNETES, "stop the controller manager")
@@ -151,19 +151,26 @@ class ControlPlane(ABC):
     def install_crds(self, crds: Sequence[Json]) -> None:
         """Return once their kinds are served."""
         if new := [crd for crd in crds if not self.has_installed(crd)]:
-            self._install_new_crds(new)
-            self.crds |= {crd["metadata"]["name"]: crd for crd in new}
+            self._expect_new_kinds()
+            with ThreadPoolExecutor(4) as pool:
+                list(pool.map(self.install, new))
+            self.adopt_crds(new)
+
+    def adopt_crds(self, crds: Sequence[Json]) -> None:
+        """The same for those that are there already, as a subject or its hook has made them."""
+        self._expect_new_kinds()
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(self._await_served, crds))
+        self.crds |= {crd["metadata"]["name"]: crd for crd in crds}
 
     def readable_as(self, kind: Kind) -> Kind:
         """The kind in a version that needs no conversion webhook, as that may be down."""
         crd = self.crds.get(f"{kind.plural}.{kind.group}")
         return stored_kind(crd) if crd and dig(crd, "spec", "conversion", "strategy") == "Webhook" else kind
 
-    def _install_new_crds(self, crds: Sequence[Json]) -> None:
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(self.install, crds))
-        for crd in crds:
-            self._await_served(crd)
+    @abstractmethod
+    def _expect_new_kinds(self) -> None:
+        """The garbage collector takes up to 30 s to notice them."""
 
     def _await_served(self, crd: Json) -> None:
         kind = stored_kind(crd)

@@ -12,7 +12,7 @@ from lastrites.facts.objects import controller_finalizers
 from lastrites.history.entries import Key, Write
 from lastrites.history.history import History
 from lastrites.kube.api import Api, Refused, tolerating
-from lastrites.kube.kinds import EVENT, NAMESPACE, SERVICE_ACCOUNT, Json, Kind
+from lastrites.kube.kinds import CRD, EVENT, NAMESPACE, SERVICE_ACCOUNT, Json, Kind
 from lastrites.kube.removal import items_if_served, remove_all, remove_by_force
 from lastrites.names import NAMESPACE_PREFIX
 from lastrites.scenario.recorder import Recorder
@@ -41,6 +41,9 @@ def sweep(recorder: Recorder, history: History) -> list[str]:
     spared = (NAMESPACE, EVENT)
     scopes = [each for each in watched if each[0] not in spared]
 
+    def must_go(kind: Kind, found: Json) -> bool:
+        return not (kind == CRD and found["metadata"]["name"] in plane.crds) and plane.may_remove(found)
+
     def remove(api: Api, kind: Kind, found: Json) -> None:
         key = recorder.key(kind, found["metadata"]["name"], found["metadata"].get("namespace"))
         taken = controller_finalizers({"metadata": {"finalizers": remove_by_force(api, kind, found)}})
@@ -49,12 +52,12 @@ def sweep(recorder: Recorder, history: History) -> list[str]:
 
     def try_to_remove(kind: Kind, found: Json) -> None:
         with suppress(Refused):  # the passes below try again, and say what is in the way
-            if plane.may_remove(found):
+            if must_go(kind, found):
                 remove(api, kind, found)
 
     def left_in(scope: tuple[Kind, str]) -> list[tuple[Kind, Json]]:
         found = filter(recorder.owns, items_if_served(api, *scope))
-        return [(scope[0], each) for each in found if plane.may_remove(each)]
+        return [(scope[0], each) for each in found if must_go(scope[0], each)]
 
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         # What the watches saw needs no list, so usually one pass of lists only confirms that it is gone.

@@ -12,10 +12,12 @@ import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.connection import load_kubeconfig
 from lastrites.kube.kinds import CLUSTER_ROLE, CONFIG_MAP, CRD, EVENT, SECRET, Kind
+from lastrites.kube.manifests import load_manifests
 from lastrites.kube.watch import Watch
 
 QUEUE = Kind("batch.example.com/v1", "Queue", "queues")
@@ -592,6 +594,17 @@ class RemovesTheOldFinalizer(Correct):
         if not it.is_terminating and HasTheOldFinalizer.finalizer in it.finalizers:
             it.set_finalizers([self.finalizer])
         super().reconcile(it)
+
+
+class MakesItsOwnCrd(OwnsAndWatches):
+    def run(self):
+        with tolerating(409):
+            api.create(load_manifests(Path(__file__).with_name("crd.yaml"))[0])
+        while True:
+            with tolerating(404):
+                api.items(QUEUE)
+                break
+        super().run()
 
 
 class RegistersAWebhook(Correct):

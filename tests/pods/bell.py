@@ -54,7 +54,11 @@ def register_webhook(service):
     tls.load_cert_chain("/certs/tls.crt", "/certs/tls.key")
     serve(9443, review, tls)
     client = {"service": {"name": service, "namespace": "belfry"}}
-    client["caBundle"] = base64.b64encode(Path("/certs/ca.crt").read_bytes()).decode()
+    metadata = {"name": "tap"}
+    if os.environ.get("INJECTED"):
+        metadata["annotations"] = {"cert-manager.io/inject-ca-from": "belfry/serving"}
+    else:
+        client["caBundle"] = base64.b64encode(Path("/certs/ca.crt").read_bytes()).decode()
     rule = {
         "apiGroups": ["pods.example"],
         "apiVersions": ["*"],
@@ -64,7 +68,7 @@ def register_webhook(service):
     webhook = {"name": "tap.pods.example", "clientConfig": client, "rules": [rule], "failurePolicy": "Ignore"}
     webhook |= {"sideEffects": "None", "admissionReviewVersions": ["v1"]}
     path = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
-    send("POST", path, {"metadata": {"name": "tap"}, "webhooks": [webhook]}).read()
+    send("POST", path, {"metadata": metadata, "webhooks": [webhook]}).read()
 
 
 def from_the_sidecar():

@@ -4,7 +4,7 @@ from lastrites.deploy.pod.spec import Pod
 from lastrites.environment.control_plane import ControlPlane
 from lastrites.history.entries import Write
 from lastrites.kube.api import tolerating
-from lastrites.kube.kinds import SERVICE_ACCOUNT, dig
+from lastrites.kube.kinds import SERVICE_ACCOUNT, Kind, dig
 from lastrites.kube.leases import LEASE
 from lastrites.proxy.callers import Caller, service_account_user
 from lastrites.scenario.run import ScenarioRun
@@ -16,6 +16,13 @@ def ensure_account(pod: Pod, plane: ControlPlane) -> None:
     if pod.account == "default":  # its controller may not be running yet
         with tolerating(409):
             plane.api.create(SERVICE_ACCOUNT.manifest("default", {"namespace": pod.namespace}))
+
+
+def may_create(pod: Pod, plane: ControlPlane, kind: Kind) -> bool:
+    asked = {"verb": "create", "group": kind.group, "resource": kind.plural}
+    review = {"spec": {"user": service_account_user(pod.namespace, pod.account), "resourceAttributes": asked}}
+    answer = plane.api.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)
+    return bool(answer["status"]["allowed"])
 
 
 def account_files(pod: Pod, plane: ControlPlane, actor: str) -> dict[str, bytes]:

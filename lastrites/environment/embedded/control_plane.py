@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -86,12 +85,12 @@ class EmbeddedControlPlane(ControlPlane):
             self._stop(name)
         super().close()
 
-    def _install_new_crds(self, crds: Sequence[Json]) -> None:
-        # A running collector would take up to 30 s to notice them; a new one takes one.
-        self.stop_builtin_controllers()
-        super()._install_new_crds(crds)
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(self._backdate, [crd["metadata"]["name"] for crd in crds]))
+    def _expect_new_kinds(self) -> None:
+        self.stop_builtin_controllers()  # a new collector takes a second
+
+    def _await_served(self, crd: Json) -> None:
+        super()._await_served(crd)
+        self._backdate(crd["metadata"]["name"])
 
     def start_builtin_controllers(self) -> None:
         if CONTROLLER_MANAGER not in self.processes:

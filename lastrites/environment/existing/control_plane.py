@@ -99,15 +99,15 @@ class RemoteControlPlane(ControlPlane):
         if old and self._ownership.is_ours(old):
             super().uninstall(manifest)
 
-    def _install_new_crds(self, crds: Sequence[Json]) -> None:
+    def _expect_new_kinds(self) -> None:
         self._canary_kind, self._collector_is_ready = None, False
-        super()._install_new_crds(crds)
 
     def start_builtin_controllers(self) -> None:
         """The collector looks for new kinds every 30 s. Once it knows this one, it knows all before it."""
         if self._canary_kind is None:
             crd = _canary_crd()
-            super()._install_new_crds([crd])
+            self.install(crd)
+            self._await_served(crd)
             self._canary_kind = stored_kind(crd)
 
     def await_builtin_controllers(self) -> None:
