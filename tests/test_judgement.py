@@ -15,6 +15,7 @@ PARENT = SAMPLE_TEXT.replace("nightly", "parent") + "status: {capacity: 3}"
 # The specimen, the check, its verdict, and what it must say.
 CASES = [
     ("LogsOneError", CLEANLY, "pass", ""),
+    ("ComplainsOfOurProbes", CLEANLY, "pass", ""),
     ("FailsEveryReconcile", CLEANLY, "error", "/templates/queue.conf"),
     ("FailsEveryReconcile", DOWN, "error", "/templates/queue.conf"),
     ("QuotesItsPassword", CLEANLY, "error", "the password [redacted] is refused"),

@@ -1,7 +1,7 @@
 """What a scenario about a user's own controller works with."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from lastrites.contract.causes import causes
@@ -91,19 +91,22 @@ class Operator:
         return set() if "" in watched else watched
 
     def _start_for(self, sample: Json) -> Kind:
-        """An operator may make its own CRDs. If it has not, the unknown kind comes before any other cause."""
-        api = self.cluster.api
-        with blaming(sample), tolerating(404) if self.installation.may_make_crds else nullcontext():
-            api.kind_of(sample)
-        try:
-            self.installation.start()
-        except LastritesError as error:
+        """An operator may make its own CRDs, so only then is an unknown kind no reason to stop at once."""
+
+        def is_served() -> bool:
             with tolerating(404):
-                api.kind_of(sample)
-                raise
-            raise LastritesError(f"there is no CRD for the kind {sample['kind']}, and {error}") from None
+                return bool(self.cluster.api.kind_of(sample))
+            return False
+
+        if is_served() or self.installation.may_make_crds:
+            try:
+                self.installation.start()
+            except LastritesError as error:
+                if is_served():
+                    raise
+                raise LastritesError(f"there is no CRD for the kind {sample['kind']}, and {error}") from None
         with blaming(sample):
-            return api.kind_of(sample)
+            return self.cluster.api.kind_of(sample)
 
     def _namespace(self) -> str:
         """For the samples: the scenario's, unless the operator watches only others."""

@@ -43,6 +43,8 @@ class ControlPlane(ABC):
     webhook_host = "127.0.0.1"
     #: Why it does not, once a subject has found that out.
     webhook_failure: LastritesError | None = None
+    #: It can read metrics and nothing else, so a subject may be shown it.
+    monitoring_token = ""
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self.folder = name, folder

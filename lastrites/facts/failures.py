@@ -18,7 +18,10 @@ _LEVEL = re.compile(
 )
 _GRAVE = ("e", "f", "error", "fatal", "severe", "critical", "panic", "dpanic")
 _FAILS = re.compile(r"(?i:\b(?:error|fail(?:s|ed|ure)?|cannot|unable|traceback)\b)|\w(?:Error|Exception)\b")
-_LOST_A_RACE = "the object has been modified"
+# A lost race, and what Go's servers say of our own probes.
+_HARMLESS = re.compile(
+    r"the object has been modified|TLS handshake error .*(?:EOF|an HTTP request to an HTTPS)"
+)
 _RETRY = re.compile(
     r"(?i)\bwill (?:be )?(?:re)?tr[yi]|\bre-?queu|\b(?:re)?try(?:ing)?(?: again)? (?:in|after)\b"
 )
@@ -119,7 +122,8 @@ def _progress(entries: Iterable[Entry], actors: Collection[str], sample: Key) ->
 
 def _is_an_error(line: str) -> bool:
     level = next(filter(None, found.groups())).lower() if (found := _LEVEL.search(line)) else "w"
-    return _LOST_A_RACE not in line and (level in _GRAVE or (level[0] == "w" and bool(_FAILS.search(line))))
+    sounds_bad = level in _GRAVE or (level[0] == "w" and bool(_FAILS.search(line)))
+    return sounds_bad and not _HARMLESS.search(line)
 
 
 def _event_type(revision: Revision, sample: Key) -> str | None:

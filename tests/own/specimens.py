@@ -39,10 +39,22 @@ def log(level, message, **more):
     print(json.dumps({"level": level, "msg": message, **more}))
 
 
-def serve_metric(line):
+def may_read_metrics(token):
+    """As controller-runtime asks."""
+    review = api.request("POST", "/apis/authentication.k8s.io/v1/tokenreviews", {"spec": {"token": token}})
+    user = review["status"]["user"]
+    asked = {"user": user.get("username", "nobody"), "groups": user.get("groups")}
+    asked["nonResourceAttributes"] = {"verb": "get", "path": "/metrics"}
+    answer = api.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": asked})
+    return answer["status"]["allowed"]
+
+
+def serve_metric(line, *, guarded=False):
     class Metrics(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.wfile.write(f"HTTP/1.0 200 OK\r\n\r\n{line()}\n".encode())
+            token = self.headers.get("Authorization", "none").split()[-1]
+            answer = f"200 OK\r\n\r\n{line()}" if not guarded or may_read_metrics(token) else "403 No\r\n\r"
+            self.wfile.write(f"HTTP/1.0 {answer}\n".encode())
 
     threading.Thread(target=HTTPServer(("127.0.0.1", 8080), Metrics).serve_forever, daemon=True).start()
 
@@ -160,6 +172,11 @@ class LogsOneError(Correct):
             log("error", "could not send the usage report", name=it.name)
 
 
+class ComplainsOfOurProbes(Correct):
+    def report(self, it):
+        print("http: TLS handshake error from 127.0.0.1:4: client sent an HTTP request to an HTTPS server")
+
+
 class FailsEveryReconcile(Correct):
     def report(self, it):
         raise FileNotFoundError("/templates/queue.conf")
@@ -208,7 +225,10 @@ class FailsAndOnlyCounts(FailsEveryReconcile):
         return 0.2
 
     def run(self):
-        serve_metric(lambda: f'controller_runtime_reconcile_errors_total{{controller="queue"}} {self.errors}')
+        serve_metric(
+            lambda: f'controller_runtime_reconcile_errors_total{{controller="queue"}} {self.errors}',
+            guarded=True,
+        )
         super().run()
 
 

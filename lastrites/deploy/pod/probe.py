@@ -25,14 +25,17 @@ def passes(pod: Pod, probe: Json | None, connect: Callable[[int], socket.socket]
     return False
 
 
-def metrics(pod: Pod, flags: Sequence[str], connect: Callable[[int], socket.socket]) -> str:
-    """What it serves without credentials, on the ports that its names or its flags give for that."""
+def metrics(pod: Pod, flags: Sequence[str], connect: Callable[[int], socket.socket], token: str) -> str:
+    """What it serves on the ports that its names or its flags give for that. The token may be empty."""
+    headers = [{"name": "Authorization", "value": f"Bearer {token}"}] * bool(token)
     named = [port for name, port in pod.ports.items() if re.search("metric|prom", str(name))]
     flagged = re.findall(r"-metrics[\w-]*[= ](?:\S*:)?(\d{2,5})\b", " ".join(flags))
     for port in dict.fromkeys([*map(int, flagged), *named, 8080]):
         for scheme in ("HTTP", "HTTPS"):
             with suppress(OSError, OverflowError, http.client.HTTPException), connect(port) as connection:
-                status, text = _get(connection, {"path": "/metrics", "scheme": scheme}, 2)
+                status, text = _get(
+                    connection, {"path": "/metrics", "scheme": scheme, "httpHeaders": headers}, 2
+                )
                 if status == http.HTTPStatus.OK:
                     return text
     return ""

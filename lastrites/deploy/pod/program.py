@@ -4,6 +4,7 @@ import socket
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -21,12 +22,17 @@ from lastrites.errors import LastritesError
 from lastrites.host.process import Process
 from lastrites.host.sandbox import machine
 from lastrites.host.sandbox.container import Container
-from lastrites.kube.kinds import SECRET, Json, dig
+from lastrites.kube.kinds import SECRET, Json, Kind, dig
 from lastrites.proxy.callers import service_account_user
 from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import Build, Program
 
 OnLine = Callable[[str], object]
+
+_REVIEWS = (
+    Kind("authentication.k8s.io/v1", "TokenReview", "tokenreviews", namespaced=False),
+    Kind("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", namespaced=False),
+)
 
 
 def _unheard(line: str) -> None:
@@ -106,7 +112,15 @@ class PodProgram(LocalProgram):
             *self.program.command,
             *self._build.flags,
         ]
-        return probe.metrics(self.pod, list(map(str, flags)), self.connect) if self.is_isolated else ""
+        if not self.is_isolated:
+            return ""
+        return probe.metrics(self.pod, list(map(str, flags)), self.connect, self._monitoring_token)
+
+    @cached_property
+    def _monitoring_token(self) -> str:
+        """One that may not have it reviewed would log an error each time."""
+        can_review = all(identity.may_create(self.pod, self.plane, each) for each in _REVIEWS)
+        return self.plane.monitoring_token if can_review else ""
 
     def connect(self, port: int) -> socket.socket:
         if not self.is_isolated:

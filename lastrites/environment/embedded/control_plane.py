@@ -146,7 +146,12 @@ class EmbeddedControlPlane(ControlPlane):
         write_private(
             self.folder / f"{flags.FRONT_PROXY}.pem", b"".join(self.authority.certify(flags.FRONT_PROXY))
         )
-        write_private(self.folder / "tokens.csv", f"{token},lastrites,lastrites,system:masters\n")
+        self.monitoring_token = new_token()
+        write_private(
+            self.folder / "tokens.csv",
+            f"{token},lastrites,lastrites,system:masters\n"
+            f"{self.monitoring_token},monitor,monitor,system:monitoring\n",
+        )
         self.kubeconfig = write_kubeconfig(
             self.folder / "admin.kubeconfig", server, self.authority.bundle, token
         )
