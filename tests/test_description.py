@@ -184,6 +184,13 @@ def test_a_bad_option_is_refused_before_any_cluster_starts(folder, option, compl
         built(given(*USUAL, "--run=sh", option).declaration.subject())
 
 
+def test_a_changed_sample_may_differ_by_an_annotation_alone(folder):
+    text = (folder / "sample.yaml").read_text().replace("{name: desk}", "{name: desk, annotations: {a: b}}")
+    (folder / "noted.yaml").write_text(text)
+    build = built(given(*USUAL, "--run=sh", "--changed-sample=noted.yaml").declaration.subject())
+    assert build.changed_sample[-1]["metadata"]["annotations"] == {"a": "b"}
+
+
 def test_a_misspelt_argument_names_the_right_one(folder):
     with pytest.raises(BadInput, match=r"no argument 'keep'\. Did you mean keeps"):
         declare_subject("lamp", command="sh", sample="sample.yaml", keep="Secret")

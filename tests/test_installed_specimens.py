@@ -58,4 +58,6 @@ def test_an_operator_may_make_its_own_crd_which_the_garbage_collector_then_follo
     project, checks = Project(tmp_path), ["deleted_cleanly", "leaves_no_dependents"]
     more = {"manifests": INSTALL, "crds": None, "env": {"KUBECONFIG": "{kubeconfig}"}, "full_cluster": False}
     project.declare("MakesItsOwnCrd", checks, command=SPECIMEN, **more)
-    assert [(row["verdict"], said(row)) for row in project.rows().values()] == [("pass", "")] * 2
+    first, second = project.rows().values()
+    assert (first["verdict"], second["verdict"], said(second)) == ("pass", "pass", "")
+    assert "started again, as MakesItsOwnCrd crashed (exit code 1)" in said(first)

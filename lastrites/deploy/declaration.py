@@ -168,13 +168,17 @@ class Declaration:
                 return []
             raise BadInput(f"--{which}-sample {name} holds no {file.kind}, which is the sample's kind")
         objects = file.sample()
-        if which == "changed" and objects[-1] | {"metadata": {}} == sample | {"metadata": {}}:
-            raise BadInput(f"the {file.kind} in {name} is the same as the sample, apart from its metadata")
+        if which == "changed" and _nameless(objects[-1]) == _nameless(sample):
+            raise BadInput(f"the {file.kind} in {name} is the same as the sample, apart from its name")
         return objects
 
 
 def manifests_path(folder: Path, name: str) -> Path:
     return Path(name) if name == STANDARD_INPUT else folder / name
+
+
+def _nameless(manifest: Json) -> Json:
+    return manifest | {"metadata": [dig(manifest, "metadata", each) for each in ("labels", "annotations")]}
 
 
 def _crds_in(build: Build) -> list[Json]:

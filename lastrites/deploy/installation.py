@@ -1,6 +1,6 @@
 """The one launcher: a subject's manifests in its clusters, and its programs running against them."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from http import HTTPStatus
 
@@ -13,13 +13,14 @@ from lastrites.history.entries import Key, Note, Write
 from lastrites.history.redaction import Redactor
 from lastrites.host import cache
 from lastrites.host.ports import free_port, on_free_port
-from lastrites.host.process import Crashed
+from lastrites.host.process import Crashed, Failed
 from lastrites.kube.kinds import API_SERVICE, CRD, WEBHOOK_CONFIGURATIONS
 from lastrites.names import MAIN_CLUSTER, is_scenario_namespace
 from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import Build
 
 _Additions = tuple[Mapping[str, str], Collection[int], Sequence[str]]
+_RESTARTS = 2
 
 
 class Installation:
@@ -50,9 +51,7 @@ class Installation:
     @property
     def written(self) -> dict[Key, Write]:
         """Its programs' last write to each object, in this scenario or to what has outlasted another."""
-        writes = (each for each in self.run.history.entries[:] if isinstance(each, Write) and each.name)
-        own = (each for each in writes if each.actor in self.controllers and each.resource != "events")
-        return self._written_earlier | {each.key: each for each in own if not (each.refused or each.canary)}
+        return self._written_earlier | {each.key: each for each in self._writes()}
 
     @property
     def removable_crds(self) -> list[str]:
@@ -61,7 +60,11 @@ class Installation:
 
     @property
     def may_make_crds(self) -> bool:
-        return any(identity.may_create(each.pod, each.plane, CRD) for each in self._release.pods)
+        release = self._release
+        is_unknown = any(
+            "aggregationRule" in each for each in release.build.manifests
+        )  # until it is filled in
+        return is_unknown or any(identity.may_create(each.pod, each.plane, CRD) for each in release.pods)
 
     def controller(self, name: str) -> Controller:
         """For an `installed` subject, one that cannot be stopped or read."""
@@ -205,7 +208,7 @@ class Installation:
         try:
             if release.awaits_hooks:
                 self._run_last_hooks()
-            self.start_controllers()
+            self._start_as_a_kubelet_would()
         except Crashed as crash:
             remedy = (
                 "\nA controller must keep running: check its command, and the arguments that it is given."
@@ -222,6 +225,28 @@ class Installation:
             )
         release.manifests.adopt_crds()
         self.started = True
+
+    def _start_as_a_kubelet_would(self) -> None:
+        """A Pod that makes its own CRDs or certificates may count on a restart before it uses them."""
+        run = self.run
+        for _ in range(_RESTARTS if self._release.pods else 0):
+            since = run.history.now
+            try:
+                return self.start_controllers()
+            except (Crashed, Failed) as error:
+                if not any(each.index >= since and not each.key.is_lease for each in self._writes()):
+                    raise
+                run.remarks.warn(f"started again, as {str(error).partition('. ')[0]}")
+            for controller in self.controllers.values():
+                controller.kill()
+            run.liveness.await_quiet(since=run.history.seconds)
+        return self.start_controllers()
+
+    def _writes(self) -> Iterator[Write]:
+        """Its programs' successful ones in this scenario."""
+        writes = (each for each in self.run.history.entries[:] if isinstance(each, Write) and each.name)
+        own = (each for each in writes if each.actor in self.controllers and each.resource != "events")
+        return (each for each in own if not (each.refused or each.canary))
 
     def _run_last_hooks(self) -> None:
         """They run beside the controllers, which then start again for the scenario."""

@@ -24,6 +24,10 @@ class Crashed(LastritesError):
     """A process ended although nobody stopped it."""
 
 
+class Failed(LastritesError):
+    """A process that was meant to end has not succeeded."""
+
+
 class Process:
     def __init__(
         self,

@@ -620,6 +620,7 @@ class MakesItsOwnCrd(OwnsAndWatches):
     def run(self):
         with tolerating(409):
             api.create(load_manifests(Path(__file__).with_name("crd.yaml"))[0])
+            sys.exit("the kind is not served yet")
         while True:
             with tolerating(404):
                 api.items(QUEUE)

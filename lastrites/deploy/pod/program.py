@@ -18,8 +18,7 @@ from lastrites.deploy.pod.values import Values
 from lastrites.deploy.pod.volumes import Volumes
 from lastrites.deploy.program import LocalProgram
 from lastrites.environment.control_plane import ControlPlane
-from lastrites.errors import LastritesError
-from lastrites.host.process import Process
+from lastrites.host.process import Failed, Process
 from lastrites.host.sandbox import machine
 from lastrites.host.sandbox.container import Container
 from lastrites.kube.kinds import SECRET, Json, Kind, dig
@@ -181,7 +180,7 @@ class PodProgram(LocalProgram):
             idle=lambda: self.run.liveness.activity.silence,
         )
         if code := process.wait():
-            raise LastritesError(f"{process.name} failed (exit code {code}). {process.tail()}")
+            raise Failed(f"{process.name} failed (exit code {code}). {process.tail()}")
 
     def _launch(self, spec: Json, on_line: OnLine) -> Process:
         timeouts.poll(
