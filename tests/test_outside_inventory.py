@@ -157,7 +157,9 @@ def test_a_request_is_late_if_it_follows_the_finalizer_and_is_no_repeat(before, 
         ("POST", "cloud.example:443", {}, False),
         ("GET", "cloud.example:443", {"names_an_object": True}, False),
         ("PUT", "from-its-start.example:443", {}, False),
-        ("TCP", "127.0.0.1:4317", {}, False),
+        ("TCP", "collector.example:4317", {}, False),
+        ("TCP", "127.0.0.1:8200", {}, False),
+        ("TCP", "127.0.0.1:8099", {}, True),
         ("POST", "collector.example:443", {"names_an_object": True, "path": "/v1/traces"}, False),
         ("TCP", "web-0.web.shop.svc.cluster.local:6379", {}, False),
         ("TCP", "10.1.2.3:8000", {}, False),
@@ -169,7 +171,7 @@ def test_a_refused_call_spoils_a_pass_only_if_it_was_work_for_a_sample(method, s
     revise(history, "Service", "web", spec={"selector": {"app": "web"}})
     revise(history, "Pod", "web-0", status={"podIP": "10.1.2.3"})
     refused = call(history, method, server, phases=["refused"], **more)
-    assert refused_work(history, since) == [refused] * counts
+    assert refused_work(history, since, "--cloud=127.0.0.1:8099") == [refused] * counts
 
 
 def test_the_option_that_answers_for_pods_holds_for_every_sample():

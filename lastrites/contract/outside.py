@@ -9,10 +9,11 @@ from lastrites.errors import LastritesError
 from lastrites.facts.outside import calls, refused_work, writes
 from lastrites.facts.problems import Problem
 from lastrites.history.entries import Call, Key
+from lastrites.kube.kinds import CRD
 from lastrites.names import OUTSIDE
 from lastrites.results.outside import refusal
 from lastrites.scenario.run import ScenarioRun
-from lastrites.subject import Program
+from lastrites.subject import Build, Program
 from lastrites.text import some
 
 _KEEPS = f'If all that it does there may outlive a sample, add: keeps = ["{OUTSIDE}"] (--keeps {OUTSIDE})'
@@ -47,7 +48,8 @@ class OutsideWork:
     def refuse_a_blind_pass(self, samples: Sequence[Sample]) -> None:
         run, name, entries = self._run, self._run.subject.name, self._history.entries[:]
         refused = {each.about: each for each in calls(entries) if each.phase == "refused"}
-        work = refused_work(self._history, samples[0].since) if samples and self.is_judged else []
+        is_in_doubt = refused and samples and self.is_judged
+        work = refused_work(self._history, samples[0].since, _settings(run.build)) if is_in_doubt else []
         for each in refused.values() if not work else ():
             run.remarks.warn(refusal(self._history, each))
         if not self.is_judged:
@@ -84,6 +86,12 @@ class OutsideWork:
         self._run.remarks.untested.append(
             "the inventory showed nothing new: give a --sample that works outside"
         )
+
+
+def _settings(build: Build) -> str:
+    programs = [(each.command, each.env) for each in build.programs]
+    manifests = [each for each in (*build.manifests, *build.samples) if each["kind"] != CRD.name]
+    return repr([programs, build.flags, manifests])
 
 
 def _cannot_judge(what: str, *lines: str) -> LastritesError:

@@ -11,6 +11,7 @@ from lastrites.kube.kinds import POD, SERVICE, dig
 from lastrites.names import IN_EVERY_NAMESPACE, OUTSIDE, SCENARIO
 
 _SHORTEST_VALUE = 6
+_OWN = ("127.0.0.1", "::1")
 _WATCH_LAG = 0.25  # by so much a subject may act on a revision before the history has it
 # What keeps nothing for its caller: the collectors of OpenTelemetry, Zipkin, Jaeger and Datadog, and the
 # link-local services at which a cloud's machines ask for their credentials.
@@ -35,20 +36,22 @@ def unanswered(entries: Iterable[Entry]) -> list[Call]:
     return sorted(wrong, key=lambda each: each.index)
 
 
-def refused_work(history: History, since: int) -> list[Call]:
+def refused_work(history: History, since: int, settings: str = "") -> list[Call]:
     """The refused calls that would have made or changed something for a sample, the first of which came then.
 
-    Telemetry is left out: it begins by itself, or is a POST that names no object.
+    Telemetry is left out: it begins by itself, or is a POST that names no object. So is a port of the Pod's
+    own that its `settings` do not name, as that would be closed in any cluster.
     """
     refused = [each for each in calls(history.entries[:]) if each.phase == "refused" and each.may_write]
     habitual = {each.about for each in refused if each.index < since}
-    ours = _addresses_in_the_cluster(history)
+    ours, numbers = _addresses_in_the_cluster(history), set(re.findall(r"\b\d+\b", settings))
     return [
         each
         for each in refused
         if (each.names_an_object or (each.about not in habitual and each.method != "POST"))
         and not _KEEPS_NOTHING.fullmatch(each.about.name + each.path)
         and not _is_among(each, ours)
+        and not (each.host in _OWN and each.about.name.rpartition(":")[2] not in numbers)
     ]
 
 

@@ -43,7 +43,7 @@ _FAILED_PHASE = re.compile(
 )
 _EARLY_PHASE = re.compile(
     r"not.?ready|pending|waiting|progress|initiali[sz]ing|creating|provisioning|starting|reconciling"
-    r"|deploying|installing|expanding|updating|upgrading|bootstrapping",
+    r"|deploying|installing|expanding|updating|upgrading|bootstrapping|applying",
     re.IGNORECASE,
 )
 _PAST = re.compile("history|previous|lastState", re.IGNORECASE)
