@@ -26,6 +26,7 @@ CASES = [
     ("SaysReadyAndKeepsFailing", CLEANLY, "error", "/templates/queue.conf"),
     ("FallsBackToPending", CLEANLY, "error", "phase=Pending"),
     ("SharesAClass", CLEANLY, "pass", ""),
+    ("ReportsOnATimer", CLEANLY, "pass", ""),
     ("ServesItsOwnQueueLate", CLEANLY, "pass", ""),
     ("SharesOneAndLeaksOne", CLEANLY, "fail", "left behind: PriorityClass"),
     ("SharesOneAndLeaksANamedOne", CLEANLY, "fail", "left behind: PriorityClass sample-"),
@@ -71,6 +72,7 @@ def rows(tmp_path_factory):
             if name in ("FailsInSilence", "FreesWhatIsSharedLate")
             else {}
         )
+        more |= {"retry_seconds": 2, "timeout_seconds": 15} if name == "ReportsOnATimer" else {}
         project.declare(name, [each[1] for each in CASES if each[0] == name], command=SPECIMEN, **more)
     return project.rows()
 

@@ -101,6 +101,15 @@ def test_an_error_that_each_worker_meets_is_told_once_for_each_sample_file():
         assert [line.strip() for line, _ in summary(rows, in_full=in_full)].count("hint") == times
 
 
+def test_a_warning_that_many_have_is_told_once():
+    rows = [
+        Result.from_json(row("pass", warnings=["mind"] * (it != "d")) | {"scenario": it}) for it in "abcd"
+    ]
+    assert [line for line, _ in summary(rows, in_full=False) if "mind" in line] == [
+        "  warning for 3 of these: mind"
+    ]
+
+
 def test_of_many_steps_the_last_are_told():
     result = Result.from_json(row("fail", done=list("abcdefg"), expected="none"))
 

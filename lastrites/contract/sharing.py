@@ -123,9 +123,11 @@ class Sharing:
             self._condemn(sample, doubtful)
             with stopped():  # it may remember that it has made them
                 self._remove(doubtful)
+            restarted = self._history.seconds
             with self.canary(sample.template):
                 pass
             self._await_late_work()
+            self._await_timers(doubtful, restarted)
             back = [each for each in doubtful if is_live(self._history.revisions(each.key)[-1])]
             needed = _kinds(each.key for each in back)
             self._excuse(
@@ -160,6 +162,15 @@ class Sharing:
         """With no finalizer, nothing shows when a controller has dealt with a deletion."""
         is_shown = any(each.had_a_finalizer for each in self._samples.all)
         self._readiness.await_idle(None if is_shown else self._run.liveness.retry_seconds)
+
+    def _await_timers(self, removed: list[Revision], restarted: float) -> None:
+        """What a timer made some time after the subject's start, it makes as long after a restart."""
+        history = self._history
+        delay = max(history.revisions(each.key)[0].seconds for each in removed)
+        self._run.waiter.until(
+            lambda: all(is_live(history.revisions(each.key)[-1]) for each in removed),
+            restarted + delay + self._run.liveness.retry_seconds - history.seconds,
+        )
 
     def _left_at_the_top(self, sample: Sample) -> list[Revision]:
         """What one of these owns shares its fate."""

@@ -43,7 +43,7 @@ def summary(
         if listed and not in_full:
             yield from ((f"  tested: {each.naming(_MOST_DEPENDENTS)}", None) for each in _samples(members))
         common = _common_warnings(members)
-        yield from ((f"  warning for each: {shortened(each)}", "yellow") for each in common)
+        yield from ((f"  warning for {whom}: {shortened(each)}", "yellow") for each, whom in common.items())
         for row in members:
             own = [each for each in row.warnings if each not in common]
             if listed and not (in_full or own or row.verdict in FAILING):
@@ -115,10 +115,13 @@ def _failed_alike(row: Result, rows: Sequence[Result]) -> Result | None:
     return plain if ours and ours <= its else None
 
 
-def _common_warnings(rows: Sequence[Result]) -> list[str]:
-    """What was left out of an operator's manifests, say, is told once."""
-    ran = [row for row in rows if row.warnings or row.verdict != "skipped"]
-    return [each for each in ran[0].warnings if all(each in row.warnings for row in ran)] if ran[2:] else []
+def _common_warnings(rows: Sequence[Result]) -> dict[str, str]:
+    """What was left out of an operator's manifests, say, is told once, with how many it concerns."""
+    ran = sum(bool(row.warnings) or row.verdict != "skipped" for row in rows)
+    counts = Counter(each for row in rows for each in dict.fromkeys(row.warnings))
+    return {
+        each: "each" if count == ran else f"{count} of these" for each, count in counts.items() if count > 2
+    }
 
 
 def _samples(rows: Sequence[Result]) -> Iterable[TestedSample]:

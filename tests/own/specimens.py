@@ -280,6 +280,26 @@ class SharesAClass(Correct):
         super().provide(it)
 
 
+class ReportsOnATimer(Correct):
+    """Some time after each start, whatever its Queues do. The first Queue is slow enough to see that."""
+
+    has_reported = False
+
+    def clean_up(self, it):
+        while not self.has_reported and it.name.startswith("sample"):
+            time.sleep(0.05)
+        super().clean_up(it)
+
+    def run(self):
+        def report():
+            with tolerating(409):
+                api.create(CLASS.manifest("usage", value=1))
+            self.has_reported = True
+
+        threading.Timer(3, report).start()
+        super().run()
+
+
 class ServesItsOwnQueueLate(Correct):
     """It makes a Queue for itself, and that one's settings only when the first other Queue comes."""
 

@@ -16,7 +16,7 @@ CURE = "Put the namespace or the UID into the name and the labels of whatever li
 def perform(operator: Operator, step: Steps) -> None:
     cluster = operator.cluster
     if not operator.kind.namespaced:
-        raise NotApplicable(f"a {operator.kind.name} is in no namespace")
+        raise NotApplicable(f"the {operator.kind.name} is in no namespace")
     if operator.watched_namespaces:
         raise NotApplicable(f"{operator.name} does not watch every namespace")
 

@@ -25,7 +25,7 @@ _FIELDS = (Pause("field", "paused"), Pause("field", "suspend"))
 def perform(operator: Operator, step: Steps) -> None:
     run, kind = operator.run, operator.kind
     if is_built_in(kind.group):
-        raise NotApplicable(f"a {kind.name} is no custom resource, and a pause would mean something else")
+        raise NotApplicable(f"the {kind.name} is no custom resource, and a pause would mean something else")
     sample = ready_sample(operator)
     declared = declared_pauses(custom_schema(operator.cluster.plane.api, kind) or {})
     # The API server drops a field that the schema lacks.
@@ -56,7 +56,7 @@ def perform(operator: Operator, step: Steps) -> None:
         run.remarks.warn(f"a paused {kind.name} that is deleted leaves {left}")
     else:
         if not is_heeded:
-            run.remarks.untested.append(f"nothing showed that a {kind.name} can be paused")
+            run.remarks.untested.append(f"nothing showed that the {kind.name} can be paused")
 
 
 def _switch(sample: Sample, pauses: Iterable[Pause], *, paused: bool) -> None:

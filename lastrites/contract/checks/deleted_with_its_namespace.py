@@ -21,7 +21,7 @@ CURE = "Create nothing during clean-up, or go on without it when the namespace i
 def perform(operator: Operator, step: Steps) -> None:
     cluster = operator.cluster
     if not operator.kind.namespaced:
-        raise NotApplicable(f"a {operator.kind.name} is in no namespace")
+        raise NotApplicable(f"the {operator.kind.name} is in no namespace")
     if operator.template.namespace != cluster.namespace:
         raise NotApplicable(f"{operator.name} watches only {operator.template.namespace}, which must stay")
     sample = ready_sample(operator)
