@@ -17,6 +17,7 @@ from lastrites.explore.state import Reference
 from lastrites.explore.trial import Trial
 from lastrites.kube.kinds import CONFIG_MAP, SECRET
 from lastrites.kube.watch import Watch
+from lastrites.names import NUDGE
 from lastrites.proxy.stale_reads import Rewind
 from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import KUBERNETES
@@ -209,3 +210,15 @@ def test_finalizer_may_protect_an_object_for_as_long_as_it_is_in_use(environment
 
     explored = Explored(environment, "none", workload)
     assert explored.outcome(*explored.faults("recreate", name="flavor")) == outcome
+
+
+def test_the_life_cycle_goes_on_with_a_sample_that_a_fault_has_made_again(correct):
+    (fault,) = correct.faults("recreate", resource="ConfigMap", name="sample-<id>")
+    assert correct.outcome(fault) == "clean"
+
+
+def test_an_error_that_a_fault_causes_is_left_to_the_oracles(environment, monkeypatch):
+    monkeypatch.setattr(sys.modules[__name__], "SUBJECT", replace(SUBJECT, reconciled=None))
+    explored = Explored(environment, "none")
+    assert explored.outcome(explored.faults("lose-reply", step="the sample is created")[-1]) == "clean"
+    assert NUDGE not in str([each.object for each in explored.trial.run.history.latest()])

@@ -148,6 +148,8 @@ class Readiness:
         """The failure that goes on, if any. Where `reconciled` is declared, that has the last word."""
         run, history, retry = self._run, self._history, self._run.liveness.retry_seconds
         nudged_at: float | None = None
+        if run.liveness.is_compared and run.faults.injected:
+            return None  # errors are to be expected, and the explorer judges what comes of them
 
         def standing() -> list[Failure]:
             """A status that says ready outweighs all but an error about the sample that keeps coming."""
@@ -169,7 +171,7 @@ class Readiness:
             if going_on := list(filter(goes_on, found := standing())):
                 if run.waiter.clock() >= deadline:
                     return going_on[-1]
-            elif found and nudged_at is None and not self._tells(sample):
+            elif found and nudged_at is None and not (self._tells(sample) or run.liveness.is_compared):
                 nudged_at = history.seconds  # a harmless error does not come again with the next reconcile
                 with tolerating(400, 403, 422):
                     sample.annotate(NUDGE, "ready")

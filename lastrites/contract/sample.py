@@ -44,7 +44,9 @@ class Sample(Object):
 
     @property
     def revisions(self) -> list[Revision]:
-        return [each for each in self._history.revisions(self.key) if each.uid == self.uid]
+        revisions = self._history.revisions(self.key)
+        # It has no UID once the explorer has made it again.
+        return [it for it in revisions if it.uid == self.uid or (not self.uid and it.index >= self.since)]
 
     @property
     def deletion(self) -> Revision | None:

@@ -12,6 +12,7 @@ class StepByStep:
         self.run, self.losses = run, Losses(run)
         self.steps: dict[str, range] = {}
         self.current, self._began, self._depth = "", 0, 0
+        run.liveness.is_compared = True
         run.steps.before.append(self._enter)
         run.steps.after.append(self._leave)
 

@@ -52,7 +52,8 @@ class Failure:
 
     @property
     def promises_a_retry(self) -> bool:
-        return bool(_RETRY.search(str(self.last)))
+        said = str(self.last).partition('"stacktrace"')[0]  # a function there may be named Requeue
+        return bool(_RETRY.search(said))
 
     @property
     def ended_a_reconcile(self) -> bool:

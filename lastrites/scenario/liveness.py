@@ -37,6 +37,7 @@ class Liveness:
         clusters: Clusters,
     ) -> None:
         self.canaries: list[Canary] = []
+        self.is_compared = False  # with other runs, so only the workload and its faults may touch anything
         self._subject, self._scenario_id = subject, scenario_id
         self._history, self._waiter, self._faults, self._clusters = history, waiter, faults, clusters
         self._proving = False

@@ -169,7 +169,7 @@ class LogsOneError(Correct):
     def report(self, it):
         if not self.has_logged:
             self.has_logged = True
-            log("error", "could not send the usage report", name=it.name)
+            log("error", "could not send the usage report", name=it.name, stacktrace="util.RequeueE")
 
 
 class ComplainsOfOurProbes(Correct):
