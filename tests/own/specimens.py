@@ -387,7 +387,8 @@ class RemovesItsEntry(Correct):
         self.enter(it, "open")
 
     def clean_up(self, it):
-        self.enter(it, None)
+        with tolerating(403, 404):  # the registry has gone with its namespace
+            self.enter(it, None)
 
 
 class KeepsItsEntry(RemovesItsEntry):

@@ -11,10 +11,10 @@ from lastrites.deploy.outside.inventory import Inventory
 from lastrites.deploy.outside.listing import listing
 from lastrites.deploy.outside.reach import fake_ports, is_isolated
 from lastrites.errors import LastritesError
-from lastrites.host import cache, progress
+from lastrites.host import cache
 from lastrites.host.files import write_atomically
 from lastrites.scenario.run import ScenarioRun
-from lastrites.text import printable, some
+from lastrites.text import some
 
 
 def take_turn(run: ScenarioRun) -> Inventory | None:
@@ -47,7 +47,7 @@ def take_turn(run: ScenarioRun) -> Inventory | None:
         write_atomically(memo, "\n".join(map(_digest, ours)))
         new = [line for line, each in ours.items() if each.origin == "new" and not each.is_going]
         if new and not outside.fakes:
-            progress.say(printable(run.redactor.text(f"left outside by {run.subject.name}: {some(new)}")))
+            run.remarks.warn(f"left outside by {run.subject.name}: {some(new)}")
 
     run.lifetime.callback(finish)
     run.waiter.health_checks.append(inventory.interrupt)
