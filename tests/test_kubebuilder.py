@@ -7,7 +7,7 @@ import pytest
 from benchmarks import kubebuilder
 from tests.command import lastrites
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.sandboxed]
 
 HELD = "deleted_while_a_foreign_finalizer_holds_it"
 

@@ -1,5 +1,8 @@
 """Faults that someone else inflicts on one object, after a step."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
 from lastrites import timeouts
 from lastrites.explore.actors import handle, made_by_workload, restart_subject, workload_writes
 from lastrites.explore.injectors.base import CutShort, Injector
@@ -23,17 +26,23 @@ class _OnObject(Injector):
     def _act_on(self, target: Object) -> None:
         raise NotImplementedError
 
-
-class ForcedRemoval(_OnObject):
-    def _act_on(self, target: Object) -> None:
-        # The subject is stalled, so that it never wins the race to finish before the finalizers go.
+    @contextmanager
+    def _stalled(self) -> Iterator[None]:
         pause = self.run.faults.inject(
             "hold every write", "hold", lambda it: isinstance(it, Write) and not it.renews_a_lease, times=None
         )
-        target.delete()
-        target.strip_finalizers()
-        self._strike()
-        pause.lift()
+        try:
+            yield
+        finally:
+            pause.lift()
+
+
+class ForcedRemoval(_OnObject):
+    def _act_on(self, target: Object) -> None:
+        with self._stalled():  # so the subject never wins the race to finish before the finalizers go
+            target.delete()
+            target.strip_finalizers()
+            self._strike()
         raise CutShort
 
 
@@ -79,14 +88,16 @@ class Recreation(_OnObject):
         ):
             raise CutShort(in_use=target)
         run.history.recreated.add(target.key)
-        try:
-            target.cluster.saw(target.key, target.cluster.api.create(manifest))
-        except Refused as refusal:
-            if refusal.code != 409:  # that means that the subject has put it back already
-                raise CutShort from None  # a Job, for one, holds its own UID
-        if self.fault.then_delete:
-            self._delete_early()
-            raise CutShort
+        # A delete that races with the first finalizer can pass it by, through no fault of the subject's.
+        with self._stalled() if self.fault.then_delete else nullcontext():
+            try:
+                target.cluster.saw(target.key, target.cluster.api.create(manifest))
+            except Refused as refusal:
+                if refusal.code != 409:  # that means that the subject has put it back already
+                    raise CutShort from None  # a Job, for one, holds its own UID
+            if self.fault.then_delete:
+                self._delete_early()
+                raise CutShort
         run.liveness.settle(canary=False)
         # The workload cannot go on as before if it has lost objects, or this one was not its to name.
         if not self.fault.name or any(not each.live.holds(run.history.now) for each in others):
