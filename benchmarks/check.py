@@ -43,4 +43,4 @@ def _rows(name: str, args: list[str], floor: float, target: float) -> Iterator[R
     assert not any("error" in each.verdicts.values() for each in three)
     seconds, peak = statistics.median(each.seconds for each in three), three[-1].gibibytes
     yield f"`check` on {name}, in floors", f"{seconds:.1f} s", seconds / floor, target
-    yield f"`check` on {name}, peak GiB a worker", f"{peak * 1024:.0f} MiB", peak, 4 / 3
+    yield f"`check` on {name}, peak GiB a worker", f"{peak * 1024:.0f} MiB", peak, 1.33

@@ -80,6 +80,7 @@ def test_latency(cluster: Cluster) -> None:
     """From the sending of a change to the return of a wait, and to the line's arrival on a bare watch."""
     api, namespace = cluster.plane.api, cluster.namespace
     waits: dict[str, list[float]] = {"assertion": [], "bare watch": []}
+    timers: list[threading.Timer] = []
 
     def change_soon(name: str, number: int) -> list[float]:
         sent: list[float] = []
@@ -88,7 +89,8 @@ def test_latency(cluster: Cluster) -> None:
             sent.append(time.perf_counter())
             api.patch(CONFIG_MAP, name, {"data": {"n": str(number)}}, namespace)
 
-        threading.Timer(0.01, change).start()
+        timers.append(threading.Timer(0.01, change))
+        timers[-1].start()
         return sent
 
     # The bare watch goes first, while the harness has no watch of its own that could slow it.
@@ -107,4 +109,6 @@ def test_latency(cluster: Cluster) -> None:
         sent = change_soon("thing", number)
         eventually(thing.has("data", "n", value=str(number)))
         waits["assertion"].append(time.perf_counter() - sent[0])
+    for timer in timers:
+        timer.join()
     FIGURES.update({name: statistics.median(each) for name, each in waits.items()})
