@@ -92,21 +92,16 @@ class Operator:
 
     def _start_for(self, sample: Json) -> Kind:
         """An operator may make its own CRDs, so only then is an unknown kind no reason to stop at once."""
-
-        def is_served() -> bool:
-            with tolerating(404):
-                return bool(self.cluster.api.kind_of(sample))
-            return False
-
-        if is_served() or self.installation.may_make_crds:
+        api = self.cluster.api
+        if api.serves(sample) or self.installation.may_make_crds:
             try:
                 self.installation.start()
             except LastritesError as error:
-                if is_served():
+                if api.serves(sample):
                     raise
                 raise LastritesError(f"there is no CRD for the kind {sample['kind']}, and {error}") from None
         with blaming(sample):
-            return self.cluster.api.kind_of(sample)
+            return api.kind_of(sample)
 
     def _namespace(self) -> str:
         """For the samples: the scenario's, unless the operator watches only others."""

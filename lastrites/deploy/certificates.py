@@ -44,9 +44,10 @@ def injectors(api: Api, authority: Authority) -> list[Watch]:
     """For what is registered at run time. They work until they are closed."""
 
     def inject(change: str, found: Json) -> None:
+        if change == "DELETED" or not wants_our_authority(found):
+            return
         found = copy.deepcopy(found)
-        lacking = [each for each in clients_in(found) if not each.get("caBundle")]
-        if lacking and change != "DELETED" and wants_our_authority(found):
+        if lacking := [each for each in clients_in(found) if not each.get("caBundle")]:
             for client in lacking:
                 client["caBundle"] = authority.bundle
             with tolerating(404, 409, 422):  # after a conflict, the newer revision comes here too

@@ -61,9 +61,8 @@ class Installation:
     @property
     def may_make_crds(self) -> bool:
         release = self._release
-        is_unknown = any(
-            "aggregationRule" in each for each in release.build.manifests
-        )  # until it is filled in
+        # What an aggregated role allows is unknown until its controller has filled it in.
+        is_unknown = any("aggregationRule" in each for each in release.build.manifests)
         return is_unknown or any(identity.may_create(each.pod, each.plane, CRD) for each in release.pods)
 
     def controller(self, name: str) -> Controller:

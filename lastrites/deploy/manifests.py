@@ -144,7 +144,7 @@ class InstalledManifests:
             kind, name, clients = each["kind"], each["metadata"].get("name"), clients_in(each)
             if kind == CRD.name or certificates.is_for_cert_manager(each):
                 continue
-            if not self._is_served(each):
+            if not self._plane.api.serves(each):
                 self.left_out.append(f"left out the {kind} {name}: the cluster has no such kind")
             elif objection := self._plane.objection_to(each):
                 self.left_out.append(f"left out the {kind} {name}: {objection}")
@@ -160,11 +160,6 @@ class InstalledManifests:
                 self.webhooks += [] if nowhere and nowhere == clients else [each]
             else:
                 yield each
-
-    def _is_served(self, manifest: Json) -> bool:
-        with tolerating(404):
-            return bool(self._plane.api.kind_of(manifest))
-        return False
 
     def _install_namespaces(self, names: Collection[str]) -> None:
         given = {each["metadata"]["name"]: each for each in self._manifests if each["kind"] == NAMESPACE.name}

@@ -51,7 +51,7 @@ def refused_work(history: History, since: int, settings: str = "") -> list[Call]
         if (each.names_an_object or (each.about not in habitual and each.method != "POST"))
         and not _KEEPS_NOTHING.fullmatch(each.about.name + each.path)
         and not _is_among(each, ours)
-        and not (each.host in _OWN and each.about.name.rpartition(":")[2] not in numbers)
+        and not (each.host in _OWN and each.port not in numbers)
     ]
 
 

@@ -181,6 +181,10 @@ class Call(Entry):
         return self.about.name.rpartition(":")[0]
 
     @property
+    def port(self) -> str:
+        return self.about.name.rpartition(":")[2]
+
+    @property
     def path(self) -> str:
         return self.detail.partition(" ")[0] if self.detail.startswith("/") else ""
 

@@ -150,6 +150,11 @@ class Api:
     def kind_of(self, manifest: Json) -> Kind:
         return self.find_kind(manifest["apiVersion"], manifest["kind"])
 
+    def serves(self, manifest: Json) -> bool:
+        with tolerating(404):
+            return bool(self.kind_of(manifest))
+        return False
+
     def find_kind(self, api_version: str, name_or_plural: str) -> Kind:
         for refresh in (False, True):
             if refresh:

@@ -13,16 +13,15 @@ _MOST = 5
 
 
 def refusal(history: History, call: Call) -> str:
-    port = call.about.name.rpartition(":")[2]
     if is_for_a_pod(history, call):
         # Each Pod has another address, and each sample another name.
         network = re.fullmatch(r"(\d+\.\d+)\.\d+\.\d+", call.host)
         host = f"{network[1]}.*" if network else "*.svc"
         return (
-            f"lastrites refused its calls to {host}:{port}, as Pods are simulated and answer nothing. "
+            f"lastrites refused its calls to {host}:{call.port}, as Pods are simulated and answer nothing. "
             f"A fake can answer for them: --outside {shlex.quote(f'{host}=PORT')}"
         )
-    option = f"--open-port {port}" if is_loopback(call.host) else f"--outside {call.host}=PORT"
+    option = f"--open-port {call.port}" if is_loopback(call.host) else f"--outside {call.host}=PORT"
     remedy = f"To serve it from a fake on this machine: {option}"
     return f"lastrites refused a call outside: {call.request}. {remedy}"
 
