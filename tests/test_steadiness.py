@@ -17,6 +17,7 @@ from fakes.providers import FAKE_MACHINE, Providers, provider_crds
 from lastrites import eventually, timeouts
 from lastrites.environment.environment import Environment
 from lastrites.errors import LastritesError
+from lastrites.host import ports
 from lastrites.kube.kinds import CONFIG_MAP
 from lastrites.scenario.cluster import Cluster
 from lastrites.scenario.run import ScenarioRun
@@ -103,9 +104,15 @@ def test_strangers_are_kept_out(run, sandbox):
     assert stat.S_ISSOCK((plane.folder / "clients:0").stat().st_mode)
 
 
-def test_taken_port_is_given_up_for_another(monkeypatch):
-    from lastrites.host import ports
+def test_port_that_nothing_listens_on_yet_is_given_to_no_other_run():
+    port = ports.free_port()
+    script = f"from lastrites.host import ports; ports._RANGE = range({port}, {port + 1}); ports.free_port()"
+    other = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert "found no free port" in other.stderr
+    socket.create_server(("127.0.0.1", port)).close()
 
+
+def test_taken_port_is_given_up_for_another(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as squatter, closing(Environment(Settings())) as environment:
         offers = [ports.free_port(), squatter.getsockname()[1]]
         monkeypatch.setattr(ports, "free_port", offers.pop)
