@@ -147,6 +147,7 @@ class Subject:
     keeps: Sequence[str] = ()  # kinds that outlive a sample on purpose, or "outside"
     accepted: Sequence[Accepted] = ()
     sample_names: Callable[[], Collection[str]] = tuple  # with several, the contract is held to each
+    with_sample: Callable[["Build", str | Path], "Build"] = lambda build, name: build
 
     @property
     def clusters(self) -> tuple[str, ...]:

@@ -78,10 +78,8 @@ def fixture_for(declaration: Declaration, module: dict[str, Any]) -> Any:
     if name.replace("-", "_") in RESERVED:
         raise BadInput(f"{name!r} cannot name a subject: use none of {', '.join(RESERVED)}")
 
-    def start(cluster: Cluster, sample_file: str | Path | None) -> Operator:
+    def start(cluster: Cluster) -> Operator:
         """A controller declared with lastrites.declare_subject, started afresh for this scenario."""
-        if sample_file:
-            cluster.run.build = declaration.with_sample(cluster.run.build, sample_file)
         if not declaration.in_a_pytest_project and (others := declaration.kinds_left_out(cluster.run.build)):
             options = " ".join(f"--kind {each}" for each in (*others, cluster.run.build.samples[-1]["kind"]))
             cluster.run.remarks.untested.append(

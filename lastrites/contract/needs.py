@@ -20,6 +20,10 @@ MANIFESTS = Need(
     lambda build: any(each.deployment for each in build.programs),
     "it must install the operator as its users do: give --manifests or --chart",
 )
+REFERENTS = Need(
+    lambda build: build.samples[:-1],
+    "the sample's file holds no other object, which it could use or be used by",
+)
 CHANGED_SAMPLE = Need(lambda build: build.changed_sample, "it needs a second spec: give --changed-sample")
 UNREADY_SAMPLE = Need(
     lambda build: build.unready_sample, "it needs a sample that can never become ready: give --unready-sample"

@@ -45,6 +45,7 @@ class Declaration:
             keeps=said.keeps,
             accepted=said.accept,
             sample_names=lambda: self.samples,
+            with_sample=self.with_sample,
         )
 
     @cached_property

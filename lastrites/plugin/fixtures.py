@@ -22,7 +22,7 @@ RUN = pytest.StashKey[ScenarioRun]()
 
 
 @pytest.fixture
-def lastrites_run(request: pytest.FixtureRequest) -> Iterator[ScenarioRun]:
+def lastrites_run(request: pytest.FixtureRequest, sample_file: str | None) -> Iterator[ScenarioRun]:
     """What the other fixtures are built on. A test that depends on it is a scenario, and gets a verdict."""
     if obstacle := request.config.stash.get(OBSTACLE, None):
         raise obstacle.with_traceback(None)
@@ -34,6 +34,8 @@ def lastrites_run(request: pytest.FixtureRequest) -> Iterator[ScenarioRun]:
     with ScenarioRun(environment, scenario.subject, setup) as run:
         run.remarks.bug_was_seen_here = seen
         request.node.stash[RUN] = run
+        if sample_file:
+            run.build = run.subject.with_sample(run.build, sample_file)
         if setup.full:
             environment.plane().admit_setup(setup)
         yield run

@@ -2,19 +2,18 @@
 
 from lastrites.contract.ending import Ending
 from lastrites.contract.hardships import ready_sample
+from lastrites.contract.needs import REFERENTS
 from lastrites.contract.operator import Operator
 from lastrites.errors import NotApplicable
 from lastrites.kube.api import tolerating
 from lastrites.scenario.steps import Steps
 
-NEEDS = ()
+NEEDS = (REFERENTS,)
 CURE = "Protect what the clean-up needs with a finalizer, or keep a copy of it until the end."
 
 
 def perform(operator: Operator, step: Steps) -> None:
     referents = operator.samples.referents
-    if not referents.all:
-        raise NotApplicable("the sample's file holds no other object for it to refer to")
     sample = ready_sample(operator)
 
     with step("what it refers to is deleted, though a finalizer may keep that while it is in use"):

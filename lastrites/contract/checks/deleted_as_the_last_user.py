@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from lastrites.contract.ending import Ending
 from lastrites.contract.expectations import expect, still_there
 from lastrites.contract.hardships import held, lagging, owned_by, ready_sample, unready_sample
+from lastrites.contract.needs import REFERENTS
 from lastrites.contract.operator import Operator
 from lastrites.contract.referents import DENIED
 from lastrites.contract.sample import Sample
@@ -14,14 +15,12 @@ from lastrites.kube.api import tolerating
 from lastrites.scenario.objects import Object
 from lastrites.scenario.steps import Steps
 
-NEEDS = ()
+NEEDS = (REFERENTS,)
 CURE = "Watch the users of the object themselves, and count each until its clean-up is done and no longer."
 
 
 def perform(operator: Operator, step: Steps) -> None:
     run, referents = operator.run, operator.samples.referents
-    if not referents.all:
-        raise NotApplicable("the sample's file holds no other object, which it could use or be used by")
     sample = ready_sample(operator)
     samples, owns_something = [sample, *_unready_users(operator, step)], bool(owned_by(sample))
     used: list[Object]

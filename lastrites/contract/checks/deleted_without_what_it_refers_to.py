@@ -5,20 +5,19 @@ from dataclasses import replace
 from lastrites import timeouts
 from lastrites.contract.ending import Ending
 from lastrites.contract.hardships import ordinary_life
+from lastrites.contract.needs import REFERENTS
 from lastrites.contract.operator import Operator
 from lastrites.errors import NotApplicable
 from lastrites.history.conditions import all_of
 from lastrites.kube.api import Refused
 from lastrites.scenario.steps import Steps
 
-NEEDS = ()
+NEEDS = (REFERENTS,)
 CURE = "If nothing was ever made for the object, remove the finalizer without asking for what it refers to."
 
 
 def perform(operator: Operator, step: Steps) -> None:
     run, referents = operator.run, operator.samples.referents
-    if not referents.all:
-        raise NotApplicable("the sample's file holds no other object for it to refer to")
 
     with step("a sample is created, and what it refers to is not there"):
         deleted = referents.delete(referents.all)
