@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.own import SPECIMEN, Project, said
 
@@ -61,3 +62,26 @@ def test_an_operator_may_make_its_own_crd_which_the_garbage_collector_then_follo
     first, second = project.rows().values()
     assert (first["verdict"], second["verdict"], said(second)) == ("pass", "pass", "")
     assert "started again, as MakesItsOwnCrd crashed (exit code 1)" in said(first)
+
+
+def test_crds_may_have_versions_that_are_not_served_and_a_conversion_that_is_never_called(tmp_path):
+    queues = yaml.safe_load(Path(INSTALL).with_name("crd.yaml").read_text())
+    [v1] = queues["spec"]["versions"]
+
+    def crd(kind, *versions):
+        names = {"kind": kind, "plural": f"{kind.lower()}s"}
+        spec = queues["spec"] | {"names": names, "versions": list(versions)}
+        return queues | {"metadata": {"name": f"{names['plural']}.batch.example.com"}, "spec": spec}
+
+    retired = crd("Lane", v1 | {"served": False})
+    stored_unserved = crd("Slot", v1 | {"served": False}, v1 | {"name": "v2", "storage": False})
+    client = {"service": {"name": "webhook-service", "namespace": "system"}}
+    webhook = {"clientConfig": client, "conversionReviewVersions": ["v1"]}
+    queues["spec"]["conversion"] = {"strategy": "Webhook", "webhook": webhook}
+    (crds := tmp_path / "crds.yaml").write_text(yaml.safe_dump_all([queues, retired, stored_unserved]))
+
+    project = Project(tmp_path)
+    more = {"crds": None, "env": {"KUBECONFIG": "{kubeconfig}"}, "full_cluster": False}
+    project.declare("Correct", ["deleted_cleanly"], command=SPECIMEN, manifests=[INSTALL, str(crds)], **more)
+    [row] = project.rows().values()
+    assert (row["verdict"], said(row)) == ("pass", "")

@@ -19,6 +19,7 @@ from lastrites.history.redaction import Redactor
 from lastrites.kube.api import tolerating
 from lastrites.kube.kinds import CRD, NAMESPACE, WEBHOOK_CONFIGURATIONS, Json, dig, name_and_namespace
 from lastrites.kube.manifests import Manifest, blaming
+from lastrites.kube.removal import items_if_served
 from lastrites.names import OWNER_LABEL
 
 _NOT_RUN = (*TASK_KINDS, "CronJob", "ReplicaSet")
@@ -129,7 +130,9 @@ class InstalledManifests:
             return
         versions = {each.get("name") for each in dig(crd, "spec", "versions") or []}
         is_newer = name in self._plane.crds and not versions.issuperset(old["status"]["storedVersions"])
-        if "deletionTimestamp" in old["metadata"] or (is_newer and not api.items(stored_kind(old))):
+        if "deletionTimestamp" in old["metadata"] or (
+            is_newer and not items_if_served(api, stored_kind(old))
+        ):
             self._plane.uninstall(crd)
             timeouts.poll(
                 lambda: not api.get(CRD, name),

@@ -29,6 +29,8 @@ def clients_in(manifest: Json) -> list[Json]:
     """The parts of a manifest that name a server for the API server to call."""
     if manifest["kind"] == API_SERVICE.name:
         return [manifest["spec"]] if dig(manifest, "spec", "service") else []
+    if manifest["kind"] == CRD.name and len(dig(manifest, "spec", "versions") or ()) == 1:
+        return []  # nothing is ever converted, so its webhook may well be a scaffold's leftover
     hooks = manifest.get("webhooks") or [dig(manifest, "spec", "conversion", "webhook")]
     return list(filter(None, (dig(each, "clientConfig") for each in hooks)))
 

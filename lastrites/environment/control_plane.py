@@ -162,7 +162,7 @@ class ControlPlane(ABC):
         """The same for those that are there already, as a subject or its hook has made them."""
         self._expect_new_kinds()
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(self._await_served, crds))
+            list(pool.map(self._await_served, filter(is_served, crds)))
         self.crds |= {crd["metadata"]["name"]: crd for crd in crds}
 
     def readable_as(self, kind: Kind) -> Kind:
@@ -199,8 +199,16 @@ def server_version(api: Api) -> str:
     return found[0] if found else said
 
 
+def is_served(crd: Json) -> bool:
+    """An operator may ship a retired kind with every version turned off."""
+    return any(each.get("served") for each in crd["spec"]["versions"])
+
+
 def stored_kind(crd: Json) -> Kind:
+    """In its storage version, unless only others are served."""
     spec = crd["spec"]
-    version = next(each["name"] for each in spec["versions"] if each["storage"])
+    version = max(spec["versions"], key=lambda each: (bool(each.get("served")), bool(each.get("storage"))))[
+        "name"
+    ]
     names = spec["names"]
     return Kind(f"{spec['group']}/{version}", names["kind"], names["plural"], spec["scope"] == "Namespaced")

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from lastrites import timeouts
-from lastrites.environment.control_plane import Capability, ControlPlane, stored_kind
+from lastrites.environment.control_plane import Capability, ControlPlane, is_served, stored_kind
 from lastrites.environment.embedded import flags
 from lastrites.environment.embedded.programs import Programs
 from lastrites.environment.setup import ClusterSetup
@@ -111,7 +111,7 @@ class EmbeddedControlPlane(ControlPlane):
         self.start_builtin_controllers()
         if self._controllers_are_ready:
             return
-        custom = {stored_kind(crd).plural for crd in self.crds.values()}
+        custom = {stored_kind(crd).plural for crd in self.crds.values() if is_served(crd)}
         self._await_watches(CONTROLLER_MANAGER, {"configmaps", "jobs", *custom})
         if self.setup.full:
             self._await_watches(SCHEDULER, {"pods", "nodes"})
