@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.own import SAMPLE_TEXT, SPECIMEN, Project, said
+from tests.own import CRD_TEXT, SAMPLE_TEXT, SPECIMEN, Project, said
 
 CLEANLY, DOWN, OUTAGE = (
     "deleted_cleanly",
@@ -89,3 +89,19 @@ def test_of_two_objects_that_look_alike_only_the_leak_is_named(rows, specimen):
     (leak,) = [each for each in row["found"] if each.startswith("left behind")]
     (shared,) = [each for each in row["sample"]["dependents"] if each.endswith("(shared by all samples)")]
     assert shared.split()[1] not in leak
+
+
+def test_a_job_in_the_sample_keeps_running_and_a_pass_on_one_that_has_finished_says_so(tmp_path):
+    project = Project(tmp_path)
+    field = "job: {type: object, x-kubernetes-preserve-unknown-fields: true}, priority:"
+    (tmp_path / "crd.yaml").write_text(CRD_TEXT.replace("priority:", field))
+    pod = "{spec: {restartPolicy: Never, containers: [{name: work, image: example.com/work}]}}"
+    for name, size in ("batch", "completions: 1, "), ("step", ""):
+        project.add(f"{name}.yaml", f"{SAMPLE_TEXT}  job: {{{size}template: {pod}}}")
+        more = {"flags": ["RunsItsJobAgainUntilItHasFinished"], "full_cluster": True, "timeout_seconds": 10}
+        more |= {"reconciled": "status.phase=Succeeded"} if name == "step" else {}
+        project.declare(f"a-{name}", [FOREGROUND], command=SPECIMEN, sample=f"{name}.yaml", **more)
+    batch, step = project.rows().values()
+    assert (batch["verdict"], "was made again" in said(batch)) == ("fail", True), said(batch)
+    assert step["verdict"] == "pass", said(step)
+    assert "lastrites.example/keep-running" in " ".join(step["untested"])

@@ -10,7 +10,7 @@ from lastrites.facts.ownership import Ownership
 from lastrites.facts.problems import Problem, left_over
 from lastrites.history.conditions import Condition, claimed
 from lastrites.history.entries import Revision
-from lastrites.kube.kinds import Json
+from lastrites.kube.kinds import POD, Json, dig
 from lastrites.results.problems import describe
 from lastrites.scenario.objects import Object
 
@@ -60,6 +60,13 @@ class Sample(Object):
     @property
     def had_something_to_lose(self) -> bool:
         return self.had_a_finalizer or bool(self._ownership.dependents(self.key))
+
+    @property
+    def had_finished(self) -> bool:
+        """It had Pods when it was deleted, and all had run to their end."""
+        dependents = self.dependents_at(self.deletion.index) if self.deletion else []
+        pods = (each.object for each in dependents if each.key.kind == POD.name)
+        return {dig(each, "status", "phase") for each in pods} == {"Succeeded"}
 
     @property
     def life(self) -> Life:

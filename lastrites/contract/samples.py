@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from lastrites.contract.referents import Referents
 from lastrites.contract.sample import Sample
-from lastrites.contract.template import Template, change_between, values_in
+from lastrites.contract.template import Template, at_work, change_between, values_in
 from lastrites.facts.ownership import Ownership
 from lastrites.kube.kinds import Json
 from lastrites.scenario.cluster import Cluster
@@ -30,7 +30,7 @@ class Samples:
             manifest = template.named(name)
             key = cluster.recorder.key(cluster.api.kind_of(manifest), name, template.namespace)
             self.ownership.expect(key, values_in(manifest))
-            since, made = cluster.history.now, cluster.create(manifest, namespace=template.namespace)
+            since, made = cluster.history.now, cluster.create(at_work(manifest), namespace=template.namespace)
         sample = Sample(made, template, since, self.ownership, cluster.run.subject.keeps)
         if not sample.revisions[0].canary:
             self.all.append(sample)
@@ -40,7 +40,7 @@ class Samples:
         self.referents.provide(template, sample.name)
         manifest = template.named(sample.name)
         self.ownership.expect(sample.key, values_in(manifest))
-        sample.patch(change_between(sample.template.named(sample.name), manifest))
+        sample.patch(change_between(at_work(sample.template.named(sample.name)), at_work(manifest)))
         sample.template = template
 
     def tested(self) -> Json | None:

@@ -1,5 +1,6 @@
 """What samples are made from: a file's objects, with their placeholders."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +9,7 @@ from lastrites.environment.simulated.kubelet import KEEP_RUNNING
 from lastrites.kube.kinds import Json, dig
 
 _NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
+_JOB_SIZE = {"parallelism", "completions"}
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,19 @@ class Template:
         return found
 
     def named(self, name: str) -> Json:
-        manifest = _at_work(self.filled(self.sample, name))
+        manifest = self.filled(self.sample, name)
         return manifest | {"metadata": manifest["metadata"] | {"name": name}}
+
+
+def at_work(manifest: Json) -> Json:
+    """A simulated Job ends at once, and then holds nothing. A sample must be running when it is deleted."""
+    manifest = copy.deepcopy(manifest)
+    is_a_job = (manifest["apiVersion"], manifest["kind"]) == ("batch/v1", "Job")
+    for job in [manifest.get("spec")] if is_a_job else _batch_jobs_in(manifest.get("spec")):
+        if template := dig(job, "template"):
+            metadata = template["metadata"] = template.get("metadata") or {}
+            metadata["annotations"] = {KEEP_RUNNING: "true", **(metadata.get("annotations") or {})}
+    return manifest
 
 
 def values_in(manifest: Json) -> set[str]:
@@ -70,13 +83,13 @@ def _filled(value: Any, **words: str) -> Any:
     return {_filled(key, **words): _filled(each, **words) for key, each in value.items()}
 
 
-def _at_work(manifest: Json) -> Json:
-    """A simulated Job ends at once, and then holds nothing. A sample must be running when it is deleted."""
-    template = dig(manifest, "spec", "template")
-    if (manifest["apiVersion"], manifest["kind"]) == ("batch/v1", "Job") and template:
-        metadata = template["metadata"] = template.get("metadata") or {}
-        metadata["annotations"] = {**(metadata.get("annotations") or {}), KEEP_RUNNING: "true"}
-    return manifest
+def _batch_jobs_in(value: Any) -> Iterator[Json]:
+    """One that says nothing of its size is more often a step, such as a migration, and has to finish."""
+    if isinstance(value, dict) and value.keys() & _JOB_SIZE and dig(value, "template", "spec", "containers"):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _batch_jobs_in(each)
 
 
 def _leaves(value: Any) -> Iterator[str]:

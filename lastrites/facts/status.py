@@ -33,7 +33,9 @@ _ACHIEVED = re.compile(r"(?<!Not)(?:Succeeded|Healthy|Established|Completed?)$")
 
 _FATAL_FIELDS = ("status.error", "status.errorMessage", "status.failureMessage")
 _ERROR_FIELD = re.compile(r"(?:^e|E)rr(?:ors?)?(?:Message|Msg|Reason)?$|[fF]ailure(?:s|Message|Reason)?$")
-_PHASE_FIELD = re.compile(r"(?:phase|state|status)$", re.IGNORECASE)
+_PHASE_FIELD = re.compile(r"(?:phase|stage|state|status)$", re.IGNORECASE)
+_FAILED = re.compile(r"error(?:ed)?|fail(?:ed|ure|ing)|unhealthy", re.IGNORECASE)  # in a field of any name
+_NOT_THE_PRESENT = re.compile(r"^last|^previous|policy$|level$", re.IGNORECASE)
 _GOOD_PHASE = re.compile(
     r"ready|running|active|available|bound|healthy|succe\w+|completed?|provisioned|deployed|synced|operational",
     re.IGNORECASE,
@@ -42,7 +44,7 @@ _FAILED_PHASE = re.compile(
     r"error|\berr|fail(?!over)|invalid|blocked|stuck|degraded|unhealthy|unavailable", re.IGNORECASE
 )
 _EARLY_PHASE = re.compile(
-    r"not.?ready|pending|waiting|progress|initiali[sz]ing|creating|provisioning|starting|reconciling"
+    r"not.?ready|pending|waiting|progress|initiali[sz](?:ing|ation)|creating|provisioning|starting|reconciling"
     r"|deploying|installing|expanding|updating|upgrading|bootstrapping|applying",
     re.IGNORECASE,
 )
@@ -191,8 +193,12 @@ def _status(found: Json) -> Json:
 
 
 def phase_fields(found: Json) -> dict[str, str]:
-    fields = _status(found).items()
-    return {name: value for name, value in fields if _PHASE_FIELD.search(name) and isinstance(value, str)}
+    return {
+        name: value
+        for name, value in _status(found).items()
+        if isinstance(value, str)
+        and (_PHASE_FIELD.search(name) or (_FAILED.fullmatch(value) and not _NOT_THE_PRESENT.search(name)))
+    }
 
 
 def _conditions(given: Any) -> Iterator[StatusCondition]:

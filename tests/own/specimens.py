@@ -22,6 +22,7 @@ from lastrites.kube.watch import Watch
 
 QUEUE = Kind("batch.example.com/v1", "Queue", "queues")
 CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False)
+JOB = Kind("batch/v1", "Job", "jobs")
 WEBHOOKS = Kind(
     "admissionregistration.k8s.io/v1",
     "ValidatingWebhookConfiguration",
@@ -471,6 +472,15 @@ class MakesItsDependentsAgain(OwnsAndWatches):
     def reconcile(self, it):
         self.provide(it)
         self.report(it)
+
+
+class RunsItsJobAgainUntilItHasFinished(Correct):
+    finalizer, watches = None, (JOB,)
+
+    def reconcile(self, it):
+        if it.found.get("status", {}).get("phase") != "Succeeded":
+            it.ensure(JOB, it.hash, owned=True, spec=it.spec["job"])
+            it.report(phase="Succeeded" if it.get(JOB, it.hash)["status"].get("succeeded") else "Running")
 
 
 class ReusesItsResult(Correct):

@@ -38,6 +38,7 @@ from lastrites.contract.needs import Need
 from lastrites.contract.operator import Operator
 from lastrites.contract.readiness import NotReady
 from lastrites.deploy.registry import SUBJECTS, fixture_of
+from lastrites.environment.simulated.kubelet import KEEP_RUNNING
 from lastrites.errors import NotApplicable
 from lastrites.scenario.outcomes import WrongState
 from lastrites.scenario.run import ScenarioRun
@@ -73,6 +74,11 @@ def _method(check: Check) -> Callable[["DeletionContract", Operator, Steps], Non
         if not any(each.had_something_to_lose for each in under_test.samples.all):
             under_test.run.remarks.untested.append(
                 "the sample had no finalizer and no dependent: give a --sample for which more is made"
+            )
+        if any(each.undisturbed and each.had_finished for each in under_test.samples.all):
+            under_test.run.remarks.untested.append(
+                "a deletion while its Jobs run, as simulated ones finish at once: "
+                f'annotate its Pod templates with {KEEP_RUNNING}: "true"'
             )
 
     test.__name__, test.__doc__ = f"test_{check.__name__.rpartition('.')[2]}", check.__doc__

@@ -77,7 +77,7 @@ class SimulatedKubelet(Simulator):
             )
 
     def _keep_up(self, pod: Json) -> None:
-        if _is_of_a_job(pod) and KEEP_RUNNING not in pod["metadata"].get("annotations", {}):
+        if _is_of_a_job(pod) and pod["metadata"].get("annotations", {}).get(KEEP_RUNNING, "false") == "false":
             self.attempt("finish", pod, lambda: self._exit(pod, 0), lambda: self._exit(pod, 1))
         elif pod["spec"].get("readinessGates"):
             self._report(pod, self._running(pod))
