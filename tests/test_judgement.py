@@ -10,6 +10,7 @@ CLEANLY, DOWN, OUTAGE = (
     "deleted_while_its_clean_up_fails",
 )
 RECREATED, FOREGROUND = "recreated_under_the_same_name", "leaves_no_dependents"
+POD = "{spec: {restartPolicy: Never, containers: [{name: work, image: example.com/work}]}}"
 PARENT = SAMPLE_TEXT.replace("nightly", "parent") + "status: {capacity: 3}"
 
 # The specimen, the check, its verdict, and what it must say.
@@ -95,9 +96,8 @@ def test_a_job_in_the_sample_keeps_running_and_a_pass_on_one_that_has_finished_s
     project = Project(tmp_path)
     field = "job: {type: object, x-kubernetes-preserve-unknown-fields: true}, priority:"
     (tmp_path / "crd.yaml").write_text(CRD_TEXT.replace("priority:", field))
-    pod = "{spec: {restartPolicy: Never, containers: [{name: work, image: example.com/work}]}}"
     for name, size in ("batch", "completions: 1, "), ("step", ""):
-        project.add(f"{name}.yaml", f"{SAMPLE_TEXT}  job: {{{size}template: {pod}}}")
+        project.add(f"{name}.yaml", f"{SAMPLE_TEXT}  job: {{{size}template: {POD}}}")
         more = {"flags": ["RunsItsJobAgainUntilItHasFinished"], "full_cluster": True, "timeout_seconds": 10}
         more |= {"reconciled": "status.phase=Succeeded"} if name == "step" else {}
         project.declare(f"a-{name}", [FOREGROUND], command=SPECIMEN, sample=f"{name}.yaml", **more)
@@ -105,3 +105,12 @@ def test_a_job_in_the_sample_keeps_running_and_a_pass_on_one_that_has_finished_s
     assert (batch["verdict"], "was made again" in said(batch)) == ("fail", True), said(batch)
     assert step["verdict"] == "pass", said(step)
     assert "lastrites.example/keep-running" in " ".join(step["untested"])
+
+
+def test_what_a_referent_owns_is_not_the_samples_when_its_name_has_been_used_before(tmp_path):
+    project = Project(tmp_path)
+    job = f"{{apiVersion: batch/v1, kind: Job, metadata: {{name: '{{name}}'}}, spec: {{template: {POD}}}}}"
+    project.add("with-job.yaml", f"{job}\n---\n{SAMPLE_TEXT}")
+    project.declare("Correct", ["deleted_beside_a_namesake"], command=SPECIMEN, sample="with-job.yaml")
+    [row] = project.rows().values()
+    assert row["verdict"] == "pass", said(row)

@@ -122,7 +122,7 @@ class Ownership:
         if sample:
             if any(each in self._sample_uids or self._is_certainly_a_dependent(each) for each in uids):
                 self._owned.add(key)
-        elif uids and self._referents.keys() >= set(uids):
+        elif uid in self._referents or (uids and self._referents.keys() >= set(uids)):
             self.add_referent(key, uid)
         elif uid not in self._by_uid:  # a shared object that mentions the sample later is not its dependent
             self._stated.pop(key, None)
