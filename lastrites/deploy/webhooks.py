@@ -3,16 +3,17 @@
 import base64
 import secrets
 import socket
-import ssl
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 
 from lastrites import timeouts
 from lastrites.deploy.services import clients_in
 from lastrites.environment.control_plane import Capability, ControlPlane
 from lastrites.errors import LastritesError
 from lastrites.host.ports import free_port
+from lastrites.host.trust import verify_server
 from lastrites.kube.api import Refused
 from lastrites.kube.kinds import (
     API_SERVICE,
@@ -98,7 +99,8 @@ class _Server:
         for client in self._clients():
             if (service := client.get("service")) and not client.get("insecureSkipTLSVerify"):
                 try:
-                    self._shake_hands(service, client["caBundle"])
+                    name = f"{service['name']}.{service['namespace']}.svc"
+                    verify_server(partial(self._connect, service), name, base64.b64decode(client["caBundle"]))
                 except KeyError:
                     return "nothing has given it a caBundle"
                 except (OSError, ValueError) as error:
@@ -132,14 +134,6 @@ class _Server:
             for each in clients_in(self._live)
         }
         return list(servers.values())
-
-    def _shake_hands(self, service: Json, bundle: str) -> None:
-        tls = ssl.create_default_context(cadata=base64.b64decode(bundle).decode())
-        tls.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN  # as Go does
-        name = f"{service['name']}.{service['namespace']}.svc"
-        with self._connect(service) as connection:
-            connection.settimeout(timeouts.REQUEST)
-            tls.wrap_socket(connection, server_hostname=name).close()
 
 
 def _probe(kind: Kind, client: Json) -> Json:

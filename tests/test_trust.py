@@ -1,0 +1,54 @@
+"""A webhook's certificate is judged as the API server would judge it."""
+
+import socket
+import ssl
+import threading
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+from lastrites.host.trust import verify_server
+
+HOST = "hooks.shop.svc"
+
+
+def issue(subject, issuer=None):
+    def named(text):
+        return x509.Name.from_rfc4514_string(f"CN={text}")
+
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name, signer = (issuer[0].subject, issuer[1]) if issuer else (named(subject), key)
+    draft = x509.CertificateBuilder(
+        name, named(subject), key.public_key(), 1, now - timedelta(1), now + timedelta(1)
+    )
+    draft = draft.add_extension(x509.BasicConstraints(ca=not issuer, path_length=None), critical=True)
+    draft = draft.add_extension(x509.SubjectAlternativeName([x509.DNSName(HOST)]), critical=False)
+    return draft.sign(signer, hashes.SHA256()), key
+
+
+@pytest.mark.parametrize("authoritys_name", ["authority", HOST])
+def test_only_its_issuer_vouches_for_a_certificate_even_if_both_have_one_name(tmp_path, authoritys_name):
+    authority, stale = issue(authoritys_name), issue(authoritys_name)
+    certificate, key = issue(HOST, authority)
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    (tmp_path / "tls.pem").write_bytes(certificate.public_bytes(Encoding.PEM) + private)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "tls.pem")
+
+    def serve(connection):
+        with connection, suppress(OSError), tls.wrap_socket(connection, server_side=True) as secured:
+            secured.recv(1)
+
+    def connect():
+        ours, theirs = socket.socketpair()
+        threading.Thread(target=serve, args=[theirs], daemon=True).start()
+        return ours
+
+    verify_server(connect, HOST, authority[0].public_bytes(Encoding.PEM))
+    with pytest.raises(ssl.SSLCertVerificationError):
+        verify_server(connect, HOST, stale[0].public_bytes(Encoding.PEM))
