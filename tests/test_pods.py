@@ -151,6 +151,11 @@ def test_any_workload_runs_with_a_native_sidecar_and_can_look_its_pod_up(build, 
     with scenarios(declared)() as (cluster, _):
         found = facts(cluster)
         own = cluster.plane.api.get(POD, found["PITCH"], "belfry")
+        api, lineage = cluster.plane.api, [own]
+        while owners := lineage[-1]["metadata"].get("ownerReferences"):
+            lineage.append(api.get(api.kind_of(owners[0]), owners[0]["name"], "belfry"))
+            assert lineage[-1]["metadata"]["uid"] == owners[0]["uid"]
+    assert [each["kind"] for each in lineage[1:]] == ["ReplicaSet"] * (kind == "Deployment") + [kind]
     assert (found["sidecar"], found["METAL"]) == ("hung", own["metadata"]["uid"])
 
 

@@ -76,9 +76,7 @@ class InstalledManifests:
         # In someone's cluster, one that a killed run left could keep a StatefulSet from making its own Pod.
         for pod in self._pods if self._plane.can(Capability.SEE_EVERY_WRITE) else ():
             identity.ensure_account(pod, self._plane)
-            with tolerating(403, 422):  # few programs need it
-                self._plane.install(manifest := pod.as_object())
-                self._installed.append(manifest)
+            self._installed += identity.install_objects(pod, self._plane)
 
     def register_webhooks(self) -> None:
         """They are routed each time, as a plain program has a new port for each start."""

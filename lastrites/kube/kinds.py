@@ -46,6 +46,7 @@ def name_and_namespace(found: Json) -> tuple[str, str]:
 
 CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps")
 DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
+REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets")
 ENDPOINTS = Kind("v1", "Endpoints", "endpoints")
 EVENT = Kind("v1", "Event", "events")
 NAMESPACE = Kind("v1", "Namespace", "namespaces", namespaced=False)

@@ -53,7 +53,7 @@ class Pod:
         )
 
     def as_object(self) -> Json:
-        """For a program that looks itself up. It fits no Node, and no workload's controller adopts it."""
+        """It fits no Node, and no workload's controller adopts it."""
         claimed = {mount["name"] for mount, sources in self.mounts(*self.every_container) if sources == [{}]}
         volumes = [*(self.spec.get("volumes") or []), *({"name": each, "emptyDir": {}} for each in claimed)]
         spec = self.spec | {"volumes": volumes, "nodeSelector": NO_NODE, "nodeName": None}

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from lastrites.facts.objects import owners
 from lastrites.facts.status import conditions, maps, parse_time
-from lastrites.kube.kinds import POD, Json, Kind, dig
+from lastrites.kube.kinds import POD, REPLICA_SET, Json, Kind, dig
 from lastrites.kube.leases import LEASE
 from lastrites.why.lookups import Lookups, Unseen
 
 _KINDS = [Kind("apps/v1", name, f"{name.lower()}s") for name in ("Deployment", "StatefulSet", "DaemonSet")]
-_REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets")
 _ONE_INSTALLATION = timedelta(minutes=1)
 _GRACE = timedelta(seconds=15)  # for a renewal on its way, and for clocks that differ
 
@@ -122,11 +121,11 @@ class Workloads:
             releases = self._releases[workload] = []
             with suppress(Unseen):
                 for each in self._lookups.all(
-                    _REPLICA_SET, workload.namespace, labelSelector=workload.selector
+                    REPLICA_SET, workload.namespace, labelSelector=workload.selector
                 ):
                     if any((its.kind, its.name) == (workload.kind, workload.name) for its in owners(each)):
                         created = datetime.fromisoformat(each["metadata"]["creationTimestamp"])
-                        releases.append((created, _workload(_REPLICA_SET, each).images))
+                        releases.append((created, _workload(REPLICA_SET, each).images))
         return sorted(self._releases[workload])
 
     def _everywhere(self, kind: Kind, *, whole: bool = True, **query: str) -> Iterator[Json]:
