@@ -23,6 +23,7 @@ CASES = [
     ("QuotesItsPassword", DOWN, "error", "the password [redacted] is refused"),
     ("FailsWithLongPauses", CLEANLY, "error", "will retry in 10m"),
     ("FailsAndOnlyWarns", CLEANLY, "error", "NoTemplate: none is there"),
+    ("WarnsUntilItsRecorderIsMuted", CLEANLY, "error", "NoTemplate: none is there"),
     ("FailsInSilence", CLEANLY, "error", "it keeps failing: FailsInSilence: patch priorityclasses"),
     ("SaysReadyAndKeepsFailing", CLEANLY, "error", "/templates/queue.conf"),
     ("FallsBackToPending", CLEANLY, "error", "phase=Pending"),

@@ -162,7 +162,8 @@ class Readiness:
             return found
 
         def goes_on(failure: Failure) -> bool:
-            is_proven = failure.is_admitted or (nudged_at is not None and failure.last.seconds > nudged_at)
+            came_again = nudged_at is not None and failure.last.seconds > nudged_at
+            is_proven = failure.is_admitted or failure.may_be_muted or came_again
             return history.seconds < failure.next_due(retry) or (is_proven and not self._tells(sample))
 
         # A canary lives beside objects that may be failing, and need only show that the controller works.

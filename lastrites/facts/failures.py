@@ -31,6 +31,7 @@ _RECONCILE_FAILED = re.compile(
 )
 _VARYING = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")
 _BACK_OFF_TRIES, _BACK_OFF_FACTOR = 6, 1.4
+_EVENT_BURST = 25  # after so many about one object, client-go sends one in five minutes
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Failure:
     signs: tuple[Entry, ...]
     is_about_the_sample: bool
     is_a_refusal: bool = False
+    may_be_muted: bool = False  # so its silence says nothing
 
     @property
     def last(self) -> Entry:
@@ -87,7 +89,12 @@ def failures(
         elif isinstance(entry, Write) and _is_work(entry, actors):
             tries[_target(entry)].append(entry)
     signs |= {target: each for target, each in tries.items() if _backs_off(each)}
-    found = [Failure(tuple(each), _is_about(each[-1], sample)) for each in signs.values()]
+    events = [it for it in history.entries[since:] if isinstance(it, Revision) and _event_type(it, sample)]
+    muted = {each.index for each in events[_EVENT_BURST - 2 :]} if len(events) >= _EVENT_BURST else ()
+    found = [
+        Failure(tuple(each), _is_about(each[-1], sample), may_be_muted=each[-1].index in muted)
+        for each in signs.values()
+    ]
     for each in standing_refusals(history, actors, since):
         tried = (each.last,) if each.first is each.last else (each.first, each.last)
         found.append(Failure(tried, is_about_the_sample=True, is_a_refusal=True))

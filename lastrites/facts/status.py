@@ -27,6 +27,7 @@ _NO_TROUBLE = re.compile(
 
 _OVERALL, _FINISHED = ("Ready", "Available"), ("Complete", "Succeeded")
 _UNFINISHED = ("Degraded", "Reconciling", "Suspended")
+_UNDER_WAY = re.compile(r"(?<!Not)(?:Progressing|InProgress|Provisioning|Initializing|Creating|Pending)$")
 _FATAL = re.compile(r"(?:Failed|Failure|Error|^Stalled)$")
 _ONE_PART = re.compile(r"(?<!Not)(?:Ready|Available|Synced|Reconciled|Accepted|Programmed)$")
 _ACHIEVED = re.compile(r"(?<!Not)(?:Succeeded|Healthy|Established|Completed?)$")
@@ -117,7 +118,8 @@ def health(found: Json) -> Health | None:
         return unready
     if any(map(_GOOD_PHASE.fullmatch, phases.values())) or status.get("ready"):
         return "ready"
-    if any(map(_is_unmet, own.values())) or any(each.type != "status.message" for each in errors):
+    is_under_way = any(each.is_true and _UNDER_WAY.search(each.type) for each in own.values())
+    if is_under_way or any(map(_is_unmet, own.values())) or any(it.type != "status.message" for it in errors):
         return unready
     return "ready" if observed or any(own[name].is_true for name in _FINISHED if name in own) else None
 

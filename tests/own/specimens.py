@@ -192,6 +192,10 @@ class FailsWithLongPauses(FailsEveryReconcile):
 class FailsAndOnlyWarns(Correct):
     def reconcile(self, it):
         super().reconcile(it)
+        self.warn(it)
+        raise FileNotFoundError
+
+    def warn(self, it):
         about = it.owner | {"namespace": it.namespace}
         event = {
             "involvedObject": about,
@@ -200,13 +204,21 @@ class FailsAndOnlyWarns(Correct):
             "message": "none is there",
         }
         api.create(EVENT.manifest(digest(str(time.time())), {"namespace": it.namespace}, **event))
-        raise FileNotFoundError
 
     def report(self, it):
         pass
 
     def failed(self, name, error, times):
         return 0.3
+
+
+class WarnsUntilItsRecorderIsMuted(FailsAndOnlyWarns):
+    allowance = 25  # as client-go's
+
+    def warn(self, it):
+        while self.allowance:
+            self.allowance -= 1
+            super().warn(it)
 
 
 class FailsInSilence(Correct):
