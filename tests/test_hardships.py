@@ -39,14 +39,16 @@ CASES = [
 ]
 
 
-def declare(project, name, checks):
+def write_samples(project):
     for file, priority in (("changed.yaml", 7), ("unready.yaml", -1)):
         (project.folder / file).write_text(SAMPLE_TEXT.replace("priority: 100", f"priority: {priority}"))
     labelled = SAMPLE_TEXT.replace("  name: nightly", "  name: nightly\n  labels: {served: 'yes'}")
     (project.folder / "sample.yaml").write_text(f"{SECRET}\n---\n{labelled}")
-    project.declare(
-        name, checks, command=SPECIMEN, changed_sample="changed.yaml", unready_sample="unready.yaml"
-    )
+    return {"changed_sample": "changed.yaml", "unready_sample": "unready.yaml"}
+
+
+def declare(project, name, checks):
+    project.declare(name, checks, command=SPECIMEN, **write_samples(project))
 
 
 @pytest.fixture(scope="module")
