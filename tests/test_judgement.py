@@ -27,6 +27,7 @@ CASES = [
     ("FailsInSilence", CLEANLY, "error", "it keeps failing: FailsInSilence: patch priorityclasses"),
     ("SaysReadyAndKeepsFailing", CLEANLY, "error", "/templates/queue.conf"),
     ("FallsBackToPending", CLEANLY, "error", "phase=Pending"),
+    ("FailsBesideItsPod", CLEANLY, "error", "give --reconciled TEST"),  # and not its failure
     ("SharesAClass", CLEANLY, "pass", ""),
     ("ReportsOnATimer", CLEANLY, "pass", ""),
     ("ServesItsOwnQueueLate", CLEANLY, "pass", ""),

@@ -12,7 +12,7 @@ from lastrites.facts.failures import Failure, failures, last_progress, pattern
 from lastrites.facts.metrics import is_at_work, reconcile_errors
 from lastrites.facts.objects import controller_finalizers
 from lastrites.facts.ownership import creates
-from lastrites.facts.status import conditions, health, phase_fields
+from lastrites.facts.status import conditions, health, is_a_failure, phase_fields
 from lastrites.history.conditions import Condition, occurred
 from lastrites.history.entries import Entry, Log, Revision, Write
 from lastrites.kube.api import tolerating
@@ -204,7 +204,8 @@ class Readiness:
         elif any(each.key.kind == POD.name for each in sample.dependents_at(now)):
             met = (it for it in conditions(sample.latest).values() if it.is_true and it.is_good_if_true)
             tests = [f"condition={each.type}" for each in met]
-            tests += [f"status.{field}={phase}" for field, phase in phase_fields(sample.latest).items()]
+            phases = phase_fields(sample.latest).items()
+            tests += [f"status.{field}={phase}" for field, phase in phases if not is_a_failure(phase)]
             test = shlex.quote(next(iter(tests), "TEST"))
             lines.append(
                 f"No image runs in its Pods. If it can get no further without, give --reconciled {test}"

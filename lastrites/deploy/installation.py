@@ -1,26 +1,24 @@
 """The one launcher: a subject's manifests in its clusters, and its programs running against them."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from http import HTTPStatus
 
-from lastrites import timeouts
 from lastrites.deploy.controller import Controller
 from lastrites.deploy.pod import identity
 from lastrites.deploy.release import Release
+from lastrites.deploy.startup import Startup, writes_of
 from lastrites.errors import LastritesError, NotApplicable
 from lastrites.history.entries import Key, Note, Write
 from lastrites.history.redaction import Redactor
-from lastrites.host import cache
-from lastrites.host.ports import free_port, on_free_port
-from lastrites.host.process import Crashed, Failed
+from lastrites.host.ports import on_free_port
+from lastrites.host.process import Crashed
 from lastrites.kube.kinds import API_SERVICE, CRD, WEBHOOK_CONFIGURATIONS
 from lastrites.names import MAIN_CLUSTER, is_scenario_namespace
 from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import Build
 
 _Additions = tuple[Mapping[str, str], Collection[int], Sequence[str]]
-_RESTARTS = 2
 
 
 class Installation:
@@ -51,7 +49,7 @@ class Installation:
     @property
     def written(self) -> dict[Key, Write]:
         """Its programs' last write to each object, in this scenario or to what has outlasted another."""
-        return self._written_earlier | {each.key: each for each in self._writes()}
+        return self._written_earlier | {each.key: each for each in writes_of(self.controllers, self.run)}
 
     @property
     def removable_crds(self) -> list[str]:
@@ -84,9 +82,7 @@ class Installation:
         self._once(repr((self._additions, kinds, self._is_as_shipped)), self._start)
 
     def start_controllers(self) -> None:
-        self._launch(self.controllers)
-        for controller in self.controllers.values():
-            controller.await_ready()
+        Startup(self.run, self._release, self.controllers).start_controllers()
 
     def uninstall(self, *, crds: bool) -> None:
         """As `helm uninstall` or `kubectl delete -f`, with the controllers gone before anything else is.
@@ -190,87 +186,9 @@ class Installation:
             on_free_port(lambda port: self._start_afresh())
 
     def _start_afresh(self) -> None:
-        release, run = self._release, self.run
         self._stop()  # an attempt that lost its port
-        if any(not each.is_isolated for each in release.pods):
-            self._running.enter_context(
-                cache.locked(f"ports/{self._subject.name}", f"running {self._subject.name}")
-            )
-        if run.clusters.setup.full:
-            # On a starved machine, the rush of so many controllers' start can cost an operator its Lease.
-            self.planes[MAIN_CLUSTER].await_builtin_controllers()
-        for program in release.programs:
-            program.port = free_port()
-            self._running.callback(program.release)
-        self._running.callback(release.manifests.withdraw_webhooks)
-        release.manifests.register_webhooks()  # first, as a program may put its own certificate into them
-        try:
-            if release.awaits_hooks:
-                self._run_last_hooks()
-            self._start_as_a_kubelet_would()
-        except Crashed as crash:
-            remedy = (
-                "\nA controller must keep running: check its command, and the arguments that it is given."
-            )
-            raise Crashed(f"{crash}{remedy}") from None
-        release.manifests.await_webhooks(run.waiter.check)
-        if len(release.programs) > 1 and run.build.samples:
-            timeouts.poll(
-                lambda: any(each.watches_the_sample for each in release.programs),
-                timeouts.CONTROLLER_START,
-                lambda: (
-                    f"none of {', '.join(self.controllers)} watches the kind {run.build.samples[-1]['kind']}"
-                ),
-            )
-        release.manifests.adopt_crds()
+        Startup(self.run, self._release, self.controllers).afresh(self._running)
         self.started = True
-
-    def _start_as_a_kubelet_would(self) -> None:
-        """A Pod that makes its own CRDs or certificates may count on a restart before it uses them."""
-        run = self.run
-        for _ in range(_RESTARTS if self._release.pods else 0):
-            since = run.history.now
-            try:
-                return self.start_controllers()
-            except (Crashed, Failed) as error:
-                if not any(each.index >= since and not each.key.is_lease for each in self._writes()):
-                    raise
-                run.remarks.warn(f"started again, as {str(error).partition('. ')[0]}")
-            for controller in self.controllers.values():
-                controller.kill()
-            run.liveness.await_quiet(since=run.history.seconds)
-        return self.start_controllers()
-
-    def _writes(self) -> Iterator[Write]:
-        """Its programs' successful ones in this scenario."""
-        writes = (each for each in self.run.history.entries[:] if isinstance(each, Write) and each.name)
-        own = (each for each in writes if each.actor in self.controllers and each.resource != "events")
-        return (each for each in own if not (each.refused or each.canary))
-
-    def _run_last_hooks(self) -> None:
-        """They run beside the controllers, which then start again for the scenario."""
-        release = self._release
-        early = {each.program.name for each in release.pods if not each.missing}
-        with release.apart_from_the_scenario():
-            self._launch(early)
-            try:
-                release.hooks.run(f"post-{release.action}")
-            except LastritesError:  # a Job is tried again, and this one may need the controllers
-                for name in early:
-                    with suppress(LastritesError):
-                        self.controllers[name].await_ready()
-                self.run.waiter.check()
-                release.hooks.run(f"post-{release.action}")
-            release.manifests.keep_changes_to_webhooks()
-            for name in early:
-                self.controllers[name].stop()
-        release.awaits_hooks = False
-
-    def _launch(self, names: Collection[str]) -> None:
-        # One may be the maker of a Secret that another mounts.
-        waiting = {each.program.name for each in self._release.pods if each.missing}
-        for name in sorted(names, key=waiting.__contains__):
-            self.controllers[name].launch()
 
     def _stop_in_mid_scenario(self) -> None:
         for controller in self.controllers.values():

@@ -194,6 +194,10 @@ def _status(found: Json) -> Json:
     return status if isinstance(status := dig(found, "status"), dict) else {}
 
 
+def is_a_failure(phase: str) -> bool:
+    return bool(_FAILED_PHASE.search(phase))
+
+
 def phase_fields(found: Json) -> dict[str, str]:
     return {
         name: value

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.connection import load_kubeconfig
-from lastrites.kube.kinds import CLUSTER_ROLE, CONFIG_MAP, CRD, EVENT, SECRET, Kind
+from lastrites.kube.kinds import CLUSTER_ROLE, CONFIG_MAP, CRD, EVENT, POD, SECRET, Kind
 from lastrites.kube.manifests import load_manifests
 from lastrites.kube.watch import Watch
 
@@ -493,6 +493,12 @@ class RunsItsJobAgainUntilItHasFinished(Correct):
         if it.found.get("status", {}).get("phase") != "Succeeded":
             it.ensure(JOB, it.hash, owned=True, spec=it.spec["job"])
             it.report(phase="Succeeded" if it.get(JOB, it.hash)["status"].get("succeeded") else "Running")
+
+
+class FailsBesideItsPod(Correct):
+    def reconcile(self, it):
+        it.ensure(POD, it.hash, owned=True, spec={"containers": [{"name": "work", "image": "work"}]})
+        it.report(stage="error")
 
 
 class ReusesItsResult(Correct):
