@@ -2,6 +2,8 @@
 
 import pytest
 
+from lastrites.facts.entries import Life, left_in
+from lastrites.history.entries import Key, Revision
 from tests.own import CRD_TEXT, SAMPLE_TEXT, SPECIMEN, Project, said
 
 CLEANLY, DOWN, OUTAGE = (
@@ -116,3 +118,17 @@ def test_what_a_referent_owns_is_not_the_samples_when_its_name_has_been_used_bef
     project.declare("Correct", ["deleted_beside_a_namesake"], command=SPECIMEN, sample="with-job.yaml")
     [row] = project.rows().values()
     assert row["verdict"] == "pass", said(row)
+
+
+def test_an_entry_is_found_in_an_object_as_large_as_a_crd():
+    key, words = Key("main", "", "ConfigMap", "shop", "registry"), " ".join(map(str, range(100_000)))
+
+    def look(key, moment):
+        entries = {f"hash-{each}": "" for each in range(0, moment, 10)}
+        return Revision(key, {"metadata": {}, "data": {"text": words} | entries})
+
+    sample, other = (
+        Life(key._replace(name=name), name, began, began + 1, began + 2)
+        for name, began in (("x1", 0), ("x2", 10))
+    )
+    assert left_in(look, key, sample, other).name == "leaked"

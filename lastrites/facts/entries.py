@@ -53,7 +53,8 @@ def left_in(look: Look, key: Key, sample: Life, other: Life) -> Problem | None:
         is_a_marker = not named[0].is_listed and not _naming(during, sample) and _naming(after, other)
         field = named[0].field if its_own and not is_a_marker else ""
     else:
-        new = [each for each in during if each not in before and not each.field.startswith("status")]
+        old = set(before)
+        new = [each for each in during if each not in old and not each.field.startswith("status")]
         never_shrank = _size(left) >= _size(_content(look, key, sample.ready or 0)) > 0
         is_a_leak = _size(during) > _size(before) and (_size(after) > _size(before) or never_shrank)
         field = new[0].field.partition(".")[0] if new and is_a_leak and not its_own else ""
