@@ -97,7 +97,7 @@ spec:
           env:
             - {name: HOME_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: PASSWORD, valueFrom: {secretKeyRef: {name: lamp, key: password}}}
-          ports: [{name: hooks, containerPort: 29443}]
+          ports: [{name: hooks, containerPort: 19443}]
           readinessProbe: {httpGet: {path: /ready, port: hooks, scheme: HTTPS}}
           volumeMounts:
             - {name: settings, mountPath: /etc/lamp}

@@ -116,7 +116,7 @@ def reconcile(meta):
 print("the password is", os.environ["PASSWORD"])
 certificates, tls = Path(tempfile.gettempdir(), "lamp-certs"), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 tls.load_cert_chain(certificates / "tls.crt", certificates / "tls.key")
-hooks = ThreadingHTTPServer(("127.0.0.1", 29443), Hooks)
+hooks = ThreadingHTTPServer(("127.0.0.1", 19443), Hooks)
 hooks.socket = tls.wrap_socket(hooks.socket, server_side=True, do_handshake_on_connect=False)
 hooks.handle_error = lambda *details: None
 threading.Thread(target=hooks.serve_forever, daemon=True).start()
