@@ -79,18 +79,20 @@ def failures(
     """
     signs: dict[Hashable, list[Entry]] = defaultdict(list)
     tries: dict[Hashable, list[Entry]] = defaultdict(list)
+    events: list[int] = []
     for entry in history.entries[since:]:
         if entry.canary and sample.name not in str(entry):
             continue
         if isinstance(entry, Log) and entry.actor in actors and _is_an_error(entry.text):
             signs[pattern(entry)].append(entry)
-        elif isinstance(entry, Revision) and _event_type(entry, sample) not in (None, "Normal"):
-            signs[entry.object.get("reason")].append(entry)
+        elif isinstance(entry, Revision) and (event_type := _event_type(entry, sample)) is not None:
+            events.append(entry.index)
+            if event_type != "Normal":
+                signs[entry.object.get("reason")].append(entry)
         elif isinstance(entry, Write) and _is_work(entry, actors):
             tries[_target(entry)].append(entry)
     signs |= {target: each for target, each in tries.items() if _backs_off(each)}
-    events = [it for it in history.entries[since:] if isinstance(it, Revision) and _event_type(it, sample)]
-    muted = {each.index for each in events[_EVENT_BURST - 2 :]} if len(events) >= _EVENT_BURST else ()
+    muted = set(events[_EVENT_BURST - 2 :]) if len(events) >= _EVENT_BURST else ()
     found = [
         Failure(tuple(each), _is_about(each[-1], sample), may_be_muted=each[-1].index in muted)
         for each in signs.values()

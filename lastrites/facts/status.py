@@ -106,12 +106,8 @@ def health(found: Json) -> Health | None:
         return "failing"
 
     is_failing = any(each.is_trouble for each in failures(found))
-    unready: Health = (
-        "failing" if is_failing or any(map(_FAILED_PHASE.search, phases.values())) else "working"
-    )
-    bad = {
-        name for name, phase in phases.items() if _FAILED_PHASE.search(phase) or _EARLY_PHASE.search(phase)
-    }
+    unready: Health = "failing" if is_failing or any(map(is_a_failure, phases.values())) else "working"
+    bad = {name for name, phase in phases.items() if is_a_failure(phase) or _EARLY_PHASE.search(phase)}
     if overall:
         return "ready" if overall.is_true and bad.isdisjoint(("phase", "state")) else unready
     if bad or status.get("ready") is False or any(own[name].is_true for name in _UNFINISHED if name in own):
@@ -156,7 +152,7 @@ def reports(status: Any, path: str = "status", depth: int = 0) -> Iterator[Statu
     if not isinstance(status, dict) or depth > _DEEPEST:
         return
     states = (status.get(name) for name in ("phase", "state", "status", "health", "result"))
-    state = next((each for each in states if isinstance(each, str) and _FAILED_PHASE.search(each)), None)
+    state = next((each for each in states if isinstance(each, str) and is_a_failure(each)), None)
     if state and (status.get("message") or status.get("reason")):
         yield _condition(status | {"type": path, "status": state})
     elif not depth and isinstance(status.get("message"), str):
