@@ -46,6 +46,13 @@ def test_a_user_name_that_is_a_plain_word_stays_legible_unless_it_is_the_passwor
     assert redactor.text("postgres") == MASK
 
 
+@pytest.mark.parametrize(("key", "shown"), [("username", "shop-7-admin"), ("password", MASK)])
+def test_a_secret_that_is_named_after_its_user_keeps_its_name(key, shown):
+    redactor = Redactor()
+    redactor.learn(SECRET.manifest("shop-7-admin", stringData={key: "shop-7-admin"}))
+    assert redactor.text("Secret shop-7-admin") == f"Secret {shown}"
+
+
 def test_a_binding_secrets_type_and_address_stay_legible():
     redactor, address = Redactor(), "broker.shop.svc"
     binding = {"type": "rabbitmq", "host": address, "uri": f"amqp://me:hunter2@{address}"}

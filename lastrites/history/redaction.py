@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from lastrites.host.keys import TOKEN_PREFIX
-from lastrites.kube.kinds import Json
+from lastrites.kube.kinds import Json, dig
 
 MASK = "[redacted]"
 
@@ -25,10 +25,9 @@ _SECRET_FLAG = re.compile(
     rf"(-(?<![\w-]-)-?[\w.-]{{0,60}}?{_SETTING_WORD}[= ])('[^']*'|\"[^\"]*\"|(?!-)[^\s'\"]+)"
 )
 # Such as `username: postgres` or a Service's address, which are also in the names of kinds and objects.
-_PLAIN_NAME = re.compile(
-    r"(?i:[\w.-]*(?:user(?:name)?|database|dbname)|type|provider)=[a-z]{1,12}"
-    r"|[\w.-]*=[a-z0-9.-]+\.svc(?:\.cluster\.local)?"
-)
+_KEY_OF_A_NAME = re.compile(r"[\w.-]*(?:user(?:name)?|database|dbname)|type|provider", re.IGNORECASE)
+_PLAIN_WORD = re.compile(r"[a-z]{1,12}")
+_SERVICE_ADDRESS = re.compile(r"[a-z0-9.-]+\.svc(?:\.cluster\.local)?")
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)([^\s/@]+)(?=@)")
 
 _SHAPES = re.compile(
@@ -68,7 +67,7 @@ class Redactor:
             held = found.get(name)
             for key, part in held.items() if isinstance(held, dict) else [("", held)]:
                 for value in (it for each in _strings(part) for it in _with_decoded(each)):
-                    if not _PLAIN_NAME.fullmatch(f"{key}={value}"):
+                    if not _is_only_a_name(str(key), value, dig(found, "metadata", "name") or ""):
                         self.hide_value(value)
         for value in _secret_looking([each for name, each in found.items() if name != "metadata"]):
             self.hide_value(value)
@@ -113,6 +112,12 @@ class Redactor:
         if isinstance(value, list):
             return [self._scrub(each) for each in value]
         return self.text(value) if isinstance(value, str) else value
+
+
+def _is_only_a_name(key: str, value: str, holder: str) -> bool:
+    if _KEY_OF_A_NAME.fullmatch(key) and (_PLAIN_WORD.fullmatch(value) or value in holder):
+        return True
+    return bool(_SERVICE_ADDRESS.fullmatch(value))
 
 
 def _with_decoded(value: str) -> Iterator[str]:
