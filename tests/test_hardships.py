@@ -67,6 +67,14 @@ def test_only_the_hardship_shows_the_flaw(rows, check, flaw, words, twin):
     assert words in said(rows[flaw, check])
 
 
+def test_no_check_needs_a_longer_name_than_the_first(tmp_path):
+    project, checks = Project(tmp_path), ["beside_a_sibling", "beside_a_namesake", "cleanly"]
+    declare(project, "NeedsAShortName", ["leaves_no_dependents", *(f"deleted_{each}" for each in checks)])
+    (tmp_path / "sample.yaml").write_text(f'{SAMPLE_TEXT}  className: "{{name}}"\n')
+    rows = project.rows().values()
+    assert [row["verdict"] for row in rows] == ["pass"] * 4, list(map(said, rows))
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("twin", [each[-1] for each in CASES])
 def test_a_twin_passes_everything(tmp_path, twin):

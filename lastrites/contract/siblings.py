@@ -15,6 +15,8 @@ from lastrites.facts.problems import Problem, harmed
 from lastrites.history.entries import Key
 from lastrites.kube.api import Refused
 
+# Together no longer than "sample": what an operator builds from a name must often fit 63 characters.
+SHORT, TWIN = "j", "-twin"  # no other name of ours has a j before its id
 _NO_TWO_SAMPLES = "two samples with one spec get in each other's way: write {name} in what must differ"
 
 

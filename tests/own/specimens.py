@@ -609,6 +609,13 @@ class NamesAClassAfterIt(Correct):
         it.remove(CLASS, it.name)
 
 
+class NeedsAShortName(SharesAClass):
+    def provide(self, it):
+        if len(it.name) > 15 or len(it.spec.get("className", "")) > 15:
+            raise ValueError("a Service's name must be no more than 63 characters")
+        super().provide(it)
+
+
 class ProtectsItsSecret(Correct):
     def provide(self, it):
         if not (secret := it.get(SECRET, "key"))["metadata"].get("finalizers"):

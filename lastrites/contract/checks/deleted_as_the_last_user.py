@@ -54,7 +54,7 @@ def _unready_users(operator: Operator, step: Steps) -> list[Sample]:
     made: list[Sample] = []
     if operator.run.build.unready_sample:
         with step("two samples that cannot become ready use the same objects"), tolerating(*DENIED):
-            for name in ("unready", "unready-too"):
+            for name in ("unfit1", "unfit2"):
                 made.append(unready_sample(operator, name))
     return made
 

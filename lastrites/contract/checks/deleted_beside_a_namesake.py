@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from lastrites.contract.operator import Operator
 from lastrites.contract.sample import Sample
-from lastrites.contract.siblings import delete_one_of_two
+from lastrites.contract.siblings import SHORT, TWIN, delete_one_of_two
 from lastrites.errors import NotApplicable
 from lastrites.kube.kinds import NAMESPACE
 from lastrites.scenario.steps import Steps
@@ -22,7 +22,7 @@ def perform(operator: Operator, step: Steps) -> None:
 
     def submit_the_namesake() -> Sample:
         namespace = cluster.create(NAMESPACE.manifest(cluster.unique("other")))
-        elsewhere = replace(operator.template, namespace=namespace.name, name_suffix="-other")
-        return operator.samples.submit(cluster.unique("sample"), elsewhere)
+        elsewhere = replace(operator.template, namespace=namespace.name, name_suffix=TWIN)
+        return operator.samples.submit(cluster.unique(SHORT), elsewhere)
 
-    delete_one_of_two(operator, cluster.unique("sample"), submit_the_namesake)
+    delete_one_of_two(operator, cluster.unique(SHORT), submit_the_namesake)

@@ -1,7 +1,7 @@
 """Deleting one object must not harm another of its kind, or what was made for that."""
 
 from lastrites.contract.operator import Operator
-from lastrites.contract.siblings import delete_one_of_two
+from lastrites.contract.siblings import SHORT, TWIN, delete_one_of_two
 from lastrites.scenario.steps import Steps
 
 NEEDS = ()
@@ -10,4 +10,4 @@ CURE = "Select what to delete by the owner's UID, not by a prefix or a label tha
 
 def perform(operator: Operator, step: Steps) -> None:
     # One name begins with the other, which a careless match takes for the same.
-    delete_one_of_two(operator, f"{operator.cluster.unique('sample')}-twin", operator.submit)
+    delete_one_of_two(operator, operator.cluster.unique(SHORT) + TWIN, lambda: operator.submit(SHORT))

@@ -42,7 +42,7 @@ def perform(operator: Operator, step: Steps) -> None:
         return
 
     with step("another sample is ready"):
-        watched = operator.await_ready(operator.submit_again("watched"))
+        watched = operator.await_ready(operator.submit_again("seen"))
         first = {_slot(each.last_revision) for each in owned_by(watched)}
 
     with held(watched), step("it is deleted in the foreground while the controller watches what it owns go"):
