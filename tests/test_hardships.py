@@ -75,6 +75,40 @@ def test_no_check_needs_a_longer_name_than_the_first(tmp_path):
     assert [row["verdict"] for row in rows] == ["pass"] * 4, list(map(said, rows))
 
 
+TIRES_THE_COLLECTOR = """
+from lastrites.kube.kinds import CRD
+
+def test_it(OwnsAndWatches):
+    operator = OwnsAndWatches
+    run, plane, sample = operator.run, operator.cluster.plane, operator.create()
+    first = plane.processes["kube-controller-manager"]
+
+    def is_replaced():
+        return plane.processes["kube-controller-manager"] is not first
+
+    def is_watching():
+        return "queues" in plane.proxy.watched_by("kube-controller-manager")
+
+    for number in range(8):  # after the third, it waits over 3 s
+        assert run.waiter.until(is_watching, 60)
+        if not is_replaced():
+            change = {"spec": {"names": {"shortNames": [f"q{number}"]}}}
+            plane.api.patch(CRD, "queues.batch.example.com", change)
+            run.waiter.until(lambda: is_replaced() or not is_watching(), 10)
+    assert is_replaced()
+    sample.delete(propagation="Orphan")
+    eventually(sample.gone, seconds=20)
+"""
+
+
+def test_a_collector_that_a_changing_crd_has_put_to_sleep_is_replaced(tmp_path):
+    project = Project(tmp_path)
+    declare(project, "OwnsAndWatches", [])
+    project.add("test_it.py", TIRES_THE_COLLECTOR)
+    (row,) = project.rows("test_it.py::test_it").values()
+    assert row["verdict"] == "pass", said(row)
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("twin", [each[-1] for each in CASES])
 def test_a_twin_passes_everything(tmp_path, twin):

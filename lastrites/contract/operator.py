@@ -20,6 +20,7 @@ from lastrites.history.conditions import Condition, Fact, all_of
 from lastrites.kube.api import tolerating
 from lastrites.kube.kinds import NAMESPACE, Json, Kind
 from lastrites.kube.manifests import blaming
+from lastrites.scenario.builtin import wake_the_collector
 from lastrites.scenario.cluster import Cluster
 
 
@@ -117,6 +118,7 @@ class Operator:
         self.samples.referents.provide(template, name)
         rehearse(self.cluster, template.sample, template.named(name), template.namespace)
         run.liveness.canaries.append(self._sign_of_life)
+        run.waiter.health_checks.append(lambda: wake_the_collector(self.cluster))
         run.lifetime.callback(self._let_it_finish)
         run.remarks.sample = self.samples.tested
         run.remarks.causes = lambda: causes(self.samples, self.samples.at_issue, self.readiness.failures)

@@ -79,6 +79,10 @@ class ControlPlane(ABC):
     def await_builtin_controllers(self) -> None:
         """Return once the garbage collector follows the kind of each of `crds`."""
 
+    def kinds_lost_to_the_collector(self) -> list[str]:
+        """Those that it has not watched for a while, and that a new collector would, where we can tell."""
+        return []
+
     def stop_builtin_controllers(self) -> None:
         self.require(Capability.CONTROL_KUBERNETES, "stop the controller manager")
 

@@ -24,6 +24,18 @@ def _collected(cluster: Cluster, manifest: Json, name: str) -> Condition:
     return cluster.create(manifest | {"metadata": {"name": name, "ownerReferences": [owner]}}).gone
 
 
+def wake_the_collector(cluster: Cluster) -> None:
+    """Each change to a CRD ends its watch, and doubles its wait for the next, up to a minute."""
+    run = cluster.run
+    if all(each.lifted for each in run.faults.injected) and (
+        lost := cluster.plane.kinds_lost_to_the_collector()
+    ):
+        run.history.record(Note(f"restarted {CONTROLLER_MANAGER}, which had lost sight of {', '.join(lost)}"))
+        with run.waiter.aside():
+            cluster.plane.stop_builtin_controllers()
+            cluster.plane.await_builtin_controllers()
+
+
 class ControllerManager:
     """kube-controller-manager. The built-in controllers are one process, and stop and start together."""
 

@@ -1,7 +1,8 @@
 """Waits that wake when something is recorded, and that end as soon as any part of the scenario dies."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from lastrites.history.conditions import Condition
 from lastrites.history.history import History
@@ -24,19 +25,27 @@ class Waiter:
             check()
 
     def clock(self) -> float:
-        """Seconds, on a clock that stands still while a fault runs its course."""
+        """Seconds, on a clock that stands still while the harness itself is at work."""
         return time.monotonic() - self._seconds_aside
 
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        began = self.clock()
+        try:
+            yield
+        finally:
+            self._seconds_aside += self.clock() - began
+
     def advance_fault(self) -> bool:
-        advance, cursor, began = self.while_waiting, self._history.cursor, time.monotonic()
+        advance, cursor = self.while_waiting, self._history.cursor
         if advance is None:
             return False
         self.while_waiting = None  # it may wait too
         try:
-            return advance()
+            with self.aside():
+                return advance()
         finally:
             self.while_waiting, self._history.cursor = advance, cursor
-            self._seconds_aside += time.monotonic() - began
 
     def until(self, done: Callable[[], object], seconds: float) -> bool:
         """Whether `done` came true in time."""

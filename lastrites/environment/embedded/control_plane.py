@@ -1,8 +1,10 @@
 """etcd and Kubernetes' own programs as local processes."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from lastrites import timeouts
@@ -20,9 +22,9 @@ from lastrites.host.files import write_private
 from lastrites.host.keys import new_token
 from lastrites.host.ports import on_free_port
 from lastrites.host.process import Process
-from lastrites.kube.api import Api, tolerating
+from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.connection import Connection, token_connection, write_kubeconfig
-from lastrites.kube.kinds import CLUSTER_ROLE, CRD, Json, dig
+from lastrites.kube.kinds import CLUSTER_ROLE, CRD, Json, Kind, dig
 from lastrites.names import CONTROLLER_MANAGER, MAIN_CLUSTER, SCHEDULER, SIMULATORS
 from lastrites.proxy.egress import Egress
 
@@ -32,6 +34,7 @@ _LATE_CHECKS = (
     "poststarthook/scheduling/bootstrap-system-priority-classes",
 )
 _LONG_AGO = "2000-01-01T00:00:00Z"
+_FIRST_BACKOFF = 2  # seconds, after which an informer has come back from its first lost watch
 
 
 class EmbeddedControlPlane(ControlPlane):
@@ -43,6 +46,7 @@ class EmbeddedControlPlane(ControlPlane):
         self._programs, self._expected_crds = programs, crds
         self.processes: dict[str, Process] = {}
         self._controllers_are_ready = False
+        self._last_watched: dict[Kind, float] = {}  # when the collector last followed each custom kind
         self._hardware: Hardware | None = None
         self._simulators: list[Simulator] = []
 
@@ -100,6 +104,7 @@ class EmbeddedControlPlane(ControlPlane):
             self._run(CONTROLLER_MANAGER, arguments, recorded=True)
 
     def stop_builtin_controllers(self) -> None:
+        self._last_watched = {}
         self._stop(CONTROLLER_MANAGER)
         timeouts.poll(  # or its watches would pass for its successor's
             lambda: not self.proxy.watched_by(CONTROLLER_MANAGER),
@@ -111,14 +116,35 @@ class EmbeddedControlPlane(ControlPlane):
         self.start_builtin_controllers()
         if self._controllers_are_ready:
             return
-        custom = {stored_kind(crd).plural for crd in self.crds.values() if is_served(crd)}
-        self._await_watches(CONTROLLER_MANAGER, {"configmaps", "jobs", *custom})
+        custom = [stored_kind(crd) for crd in self.crds.values() if is_served(crd)]
+        self._await_watches(CONTROLLER_MANAGER, {"configmaps", "jobs", *(each.plural for each in custom)})
         if self.setup.full:
             self._await_watches(SCHEDULER, {"pods", "nodes"})
             self.processes[CONTROLLER_MANAGER].wait_until(
                 self._has_aggregated_roles, timeouts.CONTROL_PLANE_START, "fill in the default roles"
             )
         self._controllers_are_ready = True
+        self._last_watched = dict.fromkeys(custom, time.monotonic())
+
+    def kinds_lost_to_the_collector(self) -> list[str]:
+        watched, now = self.proxy.watched_by(CONTROLLER_MANAGER), time.monotonic()
+        self._last_watched |= {each: now for each in self._last_watched if each.plural in watched}
+        lost = [each for each, then in self._last_watched.items() if now - then > _FIRST_BACKOFF]
+        self._last_watched |= dict.fromkeys(lost, now)
+        return (
+            [each.name for each in lost] if lost and all(map(self._is_listable, self._last_watched)) else []
+        )
+
+    def _is_listable(self, kind: Kind) -> bool:
+        """Not if it has been uninstalled, or its conversion webhook is down. No new collector would start."""
+        try:
+            version = self.api.request("GET", f"/apis/{kind.group}")["preferredVersion"]["groupVersion"]
+            self.api.items(kind)
+            with tolerating(404):
+                self.api.items(replace(kind, api_version=version))
+        except Refused:
+            return False
+        return True
 
     def _await_watches(self, name: str, needed: set[str]) -> None:
         self.processes[name].wait_until(
