@@ -64,6 +64,31 @@ def test_an_operator_may_make_its_own_crd_which_the_garbage_collector_then_follo
     assert "started again, as MakesItsOwnCrd crashed (exit code 1)" in said(first)
 
 
+@pytest.mark.parametrize(
+    ("maker", "verdict", "words"),
+    [
+        ("MakesAKeyForAnotherPod", "pass", "started again, as reader crashed (exit code 1)"),
+        ("Correct", "error", "there is no key"),
+    ],
+)
+def test_a_pod_that_exits_is_started_again_once_another_has_made_what_it_lacks(
+    tmp_path, maker, verdict, words
+):
+    *_, reader = yaml.safe_load_all(Path(INSTALL).read_text())
+    reader["metadata"]["name"], pod = "reader", reader["spec"]["template"]["spec"]
+    pod["volumes"] = [{"name": "keys", "secret": {"secretName": "key", "optional": True}}]
+    pod["containers"][0]["volumeMounts"] = [{"name": "keys", "mountPath": "/keys"}]
+    pod["containers"][0]["readinessProbe"] = {"tcpSocket": {"port": 8080}}
+    (tmp_path / "reader.yaml").write_text(yaml.safe_dump(reader))
+
+    project = Project(tmp_path)
+    command = {"queues": [*SPECIMEN, maker], "reader": [*SPECIMEN, "ExitsWithoutItsKey"]}
+    more = {"flags": None, "env": {"KUBECONFIG": "{kubeconfig}"}, "full_cluster": False}
+    project.declare("two", ["deleted_cleanly"], command=command, manifests=[INSTALL, "reader.yaml"], **more)
+    [row] = project.rows().values()
+    assert (row["verdict"], words in said(row)) == (verdict, True), said(row)
+
+
 def test_crds_may_have_versions_that_are_not_served_and_a_conversion_that_is_never_called(tmp_path):
     queues = yaml.safe_load(Path(INSTALL).with_name("crd.yaml").read_text())
     [v1] = queues["spec"]["versions"]

@@ -14,6 +14,7 @@ from lastrites.host.process import Crashed, Failed
 from lastrites.scenario.run import ScenarioRun
 
 _RESTARTS = 2
+_BACK_OFF = 10  # a kubelet's first, in seconds
 _REMEDY = "A controller must keep running: check its command, and the arguments that it is given."
 
 
@@ -55,20 +56,39 @@ class Startup:
             controller.await_ready()
 
     def _start_as_a_kubelet_would(self) -> None:
-        """A Pod that makes its own CRDs or certificates may count on a restart before it uses them."""
+        """A Pod may count on a restart before it uses the CRDs or certificates that it or another makes."""
         run = self._run
         for _ in range(_RESTARTS if self._release.pods else 0):
             since = run.history.now
             try:
                 return self.start_controllers()
             except (Crashed, Failed) as error:
-                if all(each.key.is_lease for each in writes_of(self._controllers, run, since)):
+                self._back_off(since)
+                if not self._have_written(self._controllers, since):
                     raise
                 run.remarks.warn(f"started again, as {str(error).partition('. ')[0]}")
-            for controller in self._controllers.values():
-                controller.kill()
-            run.liveness.await_quiet(since=run.history.seconds)
         return self.start_controllers()
+
+    def _back_off(self, since: int) -> None:
+        """The other Pods run on, as one of them may be making what was missing."""
+        run, everyone = self._run, self._controllers
+        moment, seconds = run.history.now, run.history.seconds
+
+        def may_do_better() -> bool:
+            for controller in everyone.values():
+                try:
+                    controller.check()
+                except Crashed:
+                    controller.kill()
+            ended = {name for name, each in everyone.items() if not each.running}
+            has_changed = self._have_written(ended, since) or self._have_written(everyone, moment)
+            return run.liveness.is_quiet(since=seconds) if has_changed else ended == set(everyone)
+
+        with suppress(LastritesError):
+            timeouts.poll(may_do_better, _BACK_OFF, str)
+
+    def _have_written(self, names: Collection[str], since: int) -> bool:
+        return any(not each.key.is_lease for each in writes_of(names, self._run, since))
 
     def _run_last_hooks(self) -> None:
         """They run beside the controllers, which then start again for the scenario."""

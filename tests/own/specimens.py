@@ -684,6 +684,22 @@ class MakesItsOwnCrd(OwnsAndWatches):
         super().run()
 
 
+class MakesAKeyForAnotherPod(Correct):
+    def run(self):
+        with tolerating(409):
+            key = api.create(SECRET.manifest("key", {"namespace": "queues"}))
+            time.sleep(2)  # a key is made in silence
+            api.update(key | {"stringData": {"key": "made at last"}})
+        super().run()
+
+
+class ExitsWithoutItsKey:
+    def run(self):
+        if not Path("/keys/key").exists():
+            sys.exit("there is no key")
+        HTTPServer(("127.0.0.1", 8080), BaseHTTPRequestHandler).serve_forever()
+
+
 class RegistersAWebhook(Correct):
     """For a kind that nothing here touches, so that it needs no server."""
 
