@@ -89,6 +89,23 @@ def test_a_pod_that_exits_is_started_again_once_another_has_made_what_it_lacks(
     assert (row["verdict"], words in said(row)) == (verdict, True), said(row)
 
 
+def test_a_webhook_that_guards_deletions_is_no_error(tmp_path):
+    *others, deployment = yaml.safe_load_all(Path(INSTALL).read_text())
+    pod = deployment["spec"]["template"]["spec"]
+    pod["volumes"] = [{"name": "certs", "secret": {"secretName": "serving"}}]
+    pod["containers"][0]["volumeMounts"] = [{"name": "certs", "mountPath": "/certs"}]
+    (tmp_path / "install.yaml").write_text(yaml.safe_dump_all([*others, deployment]))
+
+    project, checks = Project(tmp_path), ["deleted_cleanly", "deleted_with_its_namespace"]
+    manifests = ["install.yaml", str(Path(INSTALL).with_name("webhook.yaml"))]
+    more = {"env": {"KUBECONFIG": "{kubeconfig}"}, "full_cluster": False}
+    project.declare("GuardsDeletions", checks, command=SPECIMEN, manifests=manifests, **more)
+    cleanly, with_namespace = project.rows().values()
+    assert "PriorityClass retired (shared by all samples)" in cleanly["sample"]["dependents"], said(cleanly)
+    assert (cleanly["verdict"], with_namespace["verdict"]) == ("pass", "skipped")
+    assert "it has Queues" in said(with_namespace)
+
+
 def test_crds_may_have_versions_that_are_not_served_and_a_conversion_that_is_never_called(tmp_path):
     queues = yaml.safe_load(Path(INSTALL).with_name("crd.yaml").read_text())
     [v1] = queues["spec"]["versions"]

@@ -44,6 +44,7 @@ CASES = [
     ("FreesWhatIsSharedLate", CLEANLY, "pass", ""),
     ("FreesWhatIsSharedLate", DOWN, "fail", "left behind: ConfigMap settings"),
     ("LetsGoWhilePaused", "deleted_while_paused", "pass", "that is deleted leaves PriorityClass"),
+    ("WaitsForASlowDependent", "deleted_while_paused", "pass", ""),
     ("RemovesItsEntry", CLEANLY, "pass", ""),
     ("NotesTheLastOne", CLEANLY, "pass", ""),
     ("KeepsItsEntry", CLEANLY, "fail", "in ConfigMap registry, at data.sample-"),
@@ -94,6 +95,10 @@ def test_of_two_objects_that_look_alike_only_the_leak_is_named(rows, specimen):
     (leak,) = [each for each in row["found"] if each.startswith("left behind")]
     (shared,) = [each for each in row["sample"]["dependents"] if each.endswith("(shared by all samples)")]
     assert shared.split()[1] not in leak
+
+
+def test_a_slow_clean_up_is_not_taken_for_a_pause(rows):
+    assert "resumed" not in said(rows["WaitsForASlowDependent", "deleted_while_paused"])
 
 
 def test_a_job_in_the_sample_keeps_running_and_a_pass_on_one_that_has_finished_says_so(tmp_path):

@@ -12,6 +12,7 @@ import pytest
 
 from lastrites import Build, Choice, Cluster, Installation, Kind, Program, Subject, eventually, timeouts
 from lastrites.deploy import routes
+from lastrites.deploy.controller import Controller
 from lastrites.deploy.pod import arguments
 from lastrites.deploy.pod.spec import DEFAULT_CONTAINER, Pod
 from lastrites.environment.setup import ClusterSetup
@@ -24,6 +25,7 @@ from lastrites.kube.kinds import (
     CRD,
     POD,
     SECRET,
+    SERVICE,
     SERVICE_ACCOUNT,
     WEBHOOK_CONFIGURATIONS,
 )
@@ -195,6 +197,32 @@ def test_webhook_that_leads_to_no_pod_of_ours_is_an_error_and_not_a_pass(build, 
 
         with pytest.raises(LastritesError, match="tap makes the API server call the Service belfry/other"):
             timeouts.poll(never, 20, lambda: "unnoticed")
+
+
+@pytest.mark.sandboxed
+def test_service_may_select_a_label_that_the_pod_was_given_later(build, scenarios):
+    with scenarios(build(env={"WEBHOOK": "bell"}))() as (cluster, _):
+        api, leader = cluster.plane.api, {"role": "leader"}
+        api.patch(POD, "bell-0", {"metadata": {"labels": leader}}, "belfry")
+        api.patch(SERVICE, "bell", {"spec": {"selector": leader}}, "belfry")
+        cracked = BELL.manifest("cracked", {"namespace": cluster.namespace}, spec={"cracked": True})
+        with pytest.raises(Refused, match="it is cracked"):
+            timeouts.poll(lambda: not api.create(cracked, dryRun="All"), 20, lambda: "bypassed")
+
+
+@pytest.mark.sandboxed
+def test_pod_that_never_becomes_ready_is_told_what_it_lacks(build, scenarios, monkeypatch):
+    closed = {"tcpSocket": {"port": 9}}
+    scenario = scenarios(build(change=lambda pod: pod["containers"][1].update(readinessProbe=closed)))
+    await_ready = Controller.await_ready
+
+    def impatiently(controller):
+        monkeypatch.setattr(timeouts, "CONTROLLER_START", 0.1)
+        await_ready(controller)
+
+    monkeypatch.setattr(Controller, "await_ready", impatiently)
+    with pytest.raises(LastritesError, match="the readiness probe of its container ringer fails"), scenario():
+        pass
 
 
 @pytest.mark.sandboxed

@@ -24,6 +24,8 @@ from lastrites.names import OUTSIDE
 from lastrites.scenario.liveness import Unsettled
 from lastrites.scenario.objects import Object
 
+_WEBHOOK_IS_DOWN = 500
+
 
 class Sharing:
     def __init__(self, samples: Samples, readiness: Readiness) -> None:
@@ -121,8 +123,7 @@ class Sharing:
             if not (doubtful and self.can_create(sample.template)):
                 continue
             self._condemn(sample, doubtful)
-            with stopped():  # it may remember that it has made them
-                self._remove(doubtful)
+            self._remove(doubtful, stopped)
             restarted = self._history.seconds
             with self.canary(sample.template):
                 pass
@@ -197,8 +198,17 @@ class Sharing:
     def _condemn(self, sample: Sample, leaks: list[Revision]) -> None:
         self._condemned += [Problem("leaked", each.key, (each,), sample=sample.key) for each in leaks]
 
-    def _remove(self, left: list[Revision]) -> None:
+    def _remove(self, left: list[Revision], stopped: Callable[[], AbstractContextManager[object]]) -> None:
+        """With a restart, as the subject may remember that it has made them."""
         self._history.record(Note("what was left is removed, to see whether the next sample needs it"))
+        with stopped(), tolerating(_WEBHOOK_IS_DOWN):
+            self._delete(left)
+            return
+        self._delete(list(filter(self._is_still_there, left)))
+        with stopped():
+            pass
+
+    def _delete(self, left: list[Revision]) -> None:
         for each in (Object.at(self._samples.cluster, each) for each in left):
             with tolerating(404):
                 each.delete()

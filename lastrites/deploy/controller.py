@@ -14,7 +14,7 @@ from lastrites.scenario.run import ScenarioRun
 class Runner(Protocol):
     def spawn(self, on_line: Callable[[str], object]) -> Process: ...
 
-    def is_ready(self) -> object: ...
+    def why_unready(self) -> str: ...
 
     def metrics(self) -> str: ...
 
@@ -32,7 +32,7 @@ class Controller:
 
     @property
     def ready(self) -> bool:
-        return not self._runner or (self.running and bool(self._runner.is_ready()))
+        return not self._runner or (self.running and not self._runner.why_unready())
 
     def metrics(self) -> str:
         """As Prometheus would read them, or empty if they are not served to us."""
@@ -49,7 +49,7 @@ class Controller:
             self._process = self._runner.spawn(lambda line: self.run.history.record(Log(self.name, line)))
 
     def await_ready(self) -> None:
-        if self._process:
+        if self._process and (runner := self._runner):
             run = self.run
 
             def ready() -> bool:
@@ -58,7 +58,10 @@ class Controller:
 
             # One that makes its own certificates has much to write first, and a busy machine draws that out.
             self._process.wait_until(
-                ready, timeouts.CONTROLLER_START, "become ready", idle=lambda: run.liveness.activity.silence
+                ready,
+                timeouts.CONTROLLER_START,
+                lambda: f"become ready: {runner.why_unready()}",
+                idle=lambda: run.liveness.activity.silence,
             )
 
     def start(self) -> None:

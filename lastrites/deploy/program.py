@@ -50,13 +50,18 @@ class LocalProgram:
 
         return self._start(hear)
 
-    def is_ready(self) -> object:
+    def why_unready(self) -> str:
+        """Empty once it is ready."""
         ready = self.program.ready
         if ready is None:  # of several programs, any may be the one that watches it
-            return len(self._build.programs) > 1 or self.watches_the_sample
+            is_ready = len(self._build.programs) > 1 or self.watches_the_sample
+            return "" if is_ready else "it does not watch the sample's kind. If it polls, give --ready"
         if isinstance(ready, Set):
-            return ready <= self.plane.proxy.watched_by(self.program.name)
-        return self._has_logged.is_set() if isinstance(ready, str) else ready()
+            unwatched = sorted(ready - self.plane.proxy.watched_by(self.program.name))
+            return f"it does not watch {', '.join(unwatched)}" if unwatched else ""
+        if isinstance(ready, str):
+            return "" if self._has_logged.is_set() else f"it has not logged `{ready}`"
+        return "" if ready() else "its `ready` function does not return true"
 
     def metrics(self) -> str:
         """Only a network of its own shows which server is its."""

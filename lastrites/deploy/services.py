@@ -59,7 +59,7 @@ class Services:
     def behind(self, service: Json) -> PodProgram | None:
         shipped = self.shipped.get(name_and_namespace(service), {})
         selecting = service if dig(service, "spec", "selector") else shipped
-        return next((each for each in self._pods if each.pod.is_selected_by(selecting)), None)
+        return next((each for each in self._pods if each.is_selected_by(selecting)), None)
 
     def address_of(self, program: PodProgram) -> str:
         """What its Endpoints say. These addresses are set aside for examples, and nothing dials them."""

@@ -86,16 +86,18 @@ class Process:
         self,
         ready: Callable[[], object],
         seconds: float,
-        goal: str,
+        goal: str | Callable[[], str],
         idle: Callable[[], float] = lambda: math.inf,
     ) -> None:
+        said = goal if callable(goal) else lambda: goal
+
         def ready_and_alive() -> object:
             self.check()
             if self._killed:
-                raise LastritesError(f"{self.name} was stopped before it could {goal}")
+                raise LastritesError(f"{self.name} was stopped before it could {said()}")
             return ready()
 
-        timeouts.poll(ready_and_alive, seconds, lambda: f"{self.name} did not {goal}. {self.tail()}", idle)
+        timeouts.poll(ready_and_alive, seconds, lambda: f"{self.name} did not {said()}. {self.tail()}", idle)
 
     def wait(self) -> int:
         code = self._child.wait()

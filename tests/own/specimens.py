@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import queue
+import ssl
 import sys
 import threading
 import time
@@ -16,7 +17,7 @@ from pathlib import Path
 
 from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.connection import load_kubeconfig
-from lastrites.kube.kinds import CLUSTER_ROLE, CONFIG_MAP, CRD, EVENT, POD, SECRET, Kind
+from lastrites.kube.kinds import CLUSTER_ROLE, CONFIG_MAP, CRD, EVENT, NAMESPACE, POD, SECRET, Kind
 from lastrites.kube.manifests import load_manifests
 from lastrites.kube.watch import Watch
 
@@ -659,6 +660,38 @@ class LetsGoWhilePaused(Correct):
     def clean_up(self, it):
         if not it.spec.get("paused"):
             super().clean_up(it)
+
+
+class WaitsForASlowDependent(Correct):
+    def provide(self, it):
+        if not it.get(CONFIG_MAP, it.name):
+            metadata = {"namespace": it.namespace, "finalizers": ["batch.example.com/slow"]}
+            api.create(CONFIG_MAP.manifest(it.name, metadata))
+
+    def clean_up(self, it):
+        if it.get(CONFIG_MAP, it.name):
+            it.remove(CONFIG_MAP, it.name)
+            time.sleep(1.5)
+            set_finalizers(CONFIG_MAP, it.get(CONFIG_MAP, it.name), [])
+
+
+class GuardsDeletions(SharesFromItsFirstCleanUp):
+    """Its webhook must agree to each, and lets no namespace go."""
+
+    def run(self):
+        class Review(BaseHTTPRequestHandler):
+            def do_POST(self):
+                review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                asked = review.pop("request")
+                answer = {"uid": asked["uid"], "allowed": asked["kind"]["kind"] != NAMESPACE.name}
+                body = json.dumps(review | {"response": answer | {"status": {"message": "it has Queues"}}})
+                self.wfile.write(f"HTTP/1.0 200 OK\r\nContent-Type: application/json\r\n\r\n{body}".encode())
+
+        tls, server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), HTTPServer(("127.0.0.1", 9443), Review)
+        tls.load_cert_chain("/certs/tls.crt", "/certs/tls.key")
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        super().run()
 
 
 class HasTheOldFinalizer(Correct):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from lastrites import timeouts
 from lastrites.contract.ending import Ending
 from lastrites.contract.hardships import ready_sample
 from lastrites.contract.operator import Operator
@@ -39,7 +40,7 @@ def perform(operator: Operator, step: Steps) -> None:
     with step("it is deleted"):
         sample.delete()
 
-    if not run.liveness.await_or_quiet(sample.gone, run.liveness.retry_seconds):
+    if not _goes(operator, sample):
         with step("it stays, and is resumed"):
             _switch(sample, pauses, paused=False)
         Ending(operator, sample).all_goes()
@@ -57,6 +58,15 @@ def perform(operator: Operator, step: Steps) -> None:
     else:
         if not is_heeded:
             run.remarks.untested.append(f"nothing showed that the {kind.name} can be paused")
+
+
+def _goes(operator: Operator, sample: Sample) -> bool:
+    """A clean-up that waits in silence for a dependent to go is slow, and not paused."""
+    run = operator.run
+    if run.liveness.await_or_quiet(sample.gone, run.liveness.retry_seconds):
+        return True
+    has_begun = any(each.terminating.holds(run.history.now) for each in sample.dependents)
+    return has_begun and run.waiter.until_true(sample.gone, timeouts.scaled(operator.timeout_seconds))
 
 
 def _switch(sample: Sample, pauses: Iterable[Pause], *, paused: bool) -> None:

@@ -5,9 +5,11 @@ from lastrites.contract.ending import NAMESPACE_SECONDS, Ending
 from lastrites.contract.expectations import expect
 from lastrites.contract.hardships import lagging, ready_sample
 from lastrites.contract.operator import Operator
+from lastrites.contract.referents import DENIED
 from lastrites.errors import LastritesError, NotApplicable
 from lastrites.facts.problems import Problem, stuck
 from lastrites.facts.status import conditions
+from lastrites.kube.api import Refused
 from lastrites.kube.kinds import NAMESPACE
 from lastrites.names import OWNER_LABEL
 from lastrites.scenario.assertions import eventually
@@ -29,7 +31,12 @@ def perform(operator: Operator, step: Steps) -> None:
 
     with step("its namespace is emptied before the controller hears of it"), lagging(operator):
         namespace = cluster.own_namespace()
-        namespace.delete()
+        try:
+            namespace.delete()
+        except Refused as refusal:
+            if refusal.code not in DENIED:
+                raise
+            raise NotApplicable(f"its namespace may not be deleted: {refusal.message}") from None
         eventually(~sample.live, seconds=operator.timeout_seconds + NAMESPACE_SECONDS)
 
     Ending(operator, sample).sample_goes()

@@ -3,7 +3,7 @@
 import socket
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -21,7 +21,7 @@ from lastrites.environment.control_plane import ControlPlane
 from lastrites.host.process import Failed, Process
 from lastrites.host.sandbox import machine
 from lastrites.host.sandbox.container import Container
-from lastrites.kube.kinds import SECRET, Json, Kind, dig
+from lastrites.kube.kinds import POD, SECRET, Json, Kind, dig
 from lastrites.proxy.callers import service_account_user
 from lastrites.scenario.run import ScenarioRun
 from lastrites.subject import Build, Program
@@ -95,13 +95,24 @@ class PodProgram(LocalProgram):
             for process in [self._launch(each, _unheard) for each in self.pod.containers]:
                 self._await_success(process)
 
-    def is_ready(self) -> object:
-        with suppress(OSError):
-            for port in self.served_ports:
+    def why_unready(self) -> str:
+        for port in sorted(self.served_ports):
+            try:
                 self.connect(port).close()
-            probes = (each.get("readinessProbe") for each in self.pod.every_container)
-            return all(probe.passes(self.pod, each, self.connect) for each in probes) and super().is_ready()
-        return False
+            except OSError:
+                return f"nothing listens on its port {port}, where its manifests have a webhook or an API"
+        for each in self.pod.every_container:
+            if not probe.passes(self.pod, each.get("readinessProbe"), self.connect):
+                return f"the readiness probe of its container {each['name']} fails"
+        return super().why_unready()
+
+    def is_selected_by(self, service: Json) -> bool:
+        """Its Pod object has labels that the template lacks: ours, and any that the program gives it."""
+        pod = self.pod
+        if pod.is_selected_by(service):
+            return True
+        found = self.plane.api.get(POD, pod.name, pod.namespace)
+        return pod.is_selected_by(service, dig(found, "metadata", "labels"))
 
     def metrics(self) -> str:
         spec = self.pod.container

@@ -109,9 +109,9 @@ class Pod:
             sources += container.get("envFrom") or []
         return list(filter(None, map(Reference.within, sources)))
 
-    def is_selected_by(self, service: Json) -> bool:
+    def is_selected_by(self, service: Json, more_labels: Json | None = None) -> bool:
         selector = dig(service, "spec", "selector") or {}
-        labels = self.metadata.get("labels") or {}
+        labels = (self.metadata.get("labels") or {}) | (more_labels or {})
         return (
             bool(selector)
             and name_and_namespace(service)[1] == self.namespace
