@@ -85,6 +85,7 @@ class Routes:
             self._detours.close()
         if self._egress:
             self._egress.route = to_loopback
+        self.services.close()
 
     def _service(self, reference: Json) -> Json | None:
         """If one of the subject's Pods is behind it."""

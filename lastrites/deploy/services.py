@@ -2,6 +2,7 @@
 
 import re
 import socket
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -19,6 +20,7 @@ from lastrites.kube.kinds import (
     dig,
     name_and_namespace,
 )
+from lastrites.kube.watch import Watch
 from lastrites.names import OWNER_LABEL, SET_UP
 from lastrites.proxy.egress import NotServed, is_loopback, to_loopback
 
@@ -55,6 +57,12 @@ class Services:
         self._api, self._pods = api, pods
         self.shipped = {name_and_namespace(each): each for each in manifests if each["kind"] == SERVICE.name}
         self._unserved = ""
+        self._watch: Watch | None = None
+        self._starting = threading.Lock()
+
+    def close(self) -> None:
+        if self._watch:
+            self._watch.close()
 
     def behind(self, service: Json) -> PodProgram | None:
         shipped = self.shipped.get(name_and_namespace(service), {})
@@ -88,8 +96,11 @@ class Services:
             return self._on_loopback(host, port)
         if program := next((each for each in self._pods if self.address_of(each) == host), None):
             return program.connect(port)
-        services = self._api.items(SERVICE)
-        service = next((each for each in services if host in _names_of(each)), None)
+        with self._starting:  # it probes an aggregated API hundreds of times, so a list for each is too slow
+            watch = self._watch = self._watch or Watch(self._api, SERVICE, lambda change, found: None)
+        service = _at(host, watch.present)
+        if not (service and self.behind(service)):
+            service = _at(host, self._api.items(SERVICE))  # the watch may be behind
         if not (service and self.behind(service)):
             self._note_unserved(host, service)
         return self._enter(service, host, port)
@@ -132,6 +143,10 @@ class Services:
                         "no Pod that lastrites runs is behind that. Put its workload among the manifests and "
                         "let it run, or turn that webhook off"
                     )
+
+
+def _at(host: str, services: Sequence[Json]) -> Json | None:
+    return next((each for each in services if host in _names_of(each)), None)
 
 
 def _names_of(service: Json) -> set[str]:

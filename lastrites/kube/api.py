@@ -84,11 +84,13 @@ class Api:
         return None
 
     def items(self, kind: Kind, namespace: str = "", **query: str) -> list[Json]:
-        return self.snapshot(kind, namespace, **query)[0]
+        return self.snapshot(kind, namespace, whole=True, **query)[0]
 
-    def snapshot(self, kind: Kind, namespace: str = "", **query: str) -> tuple[list[Json], str]:
-        """Every object, and the resourceVersion from which a watch carries on."""
-        pages = list(self._pages(kind, namespace, query))
+    def snapshot(
+        self, kind: Kind, namespace: str = "", *, whole: bool = True, **query: str
+    ) -> tuple[list[Json], str]:
+        """Every object or its metadata, and the resourceVersion from which a watch carries on."""
+        pages = list(self._pages(kind, namespace, query, {} if whole else {"Accept": _ONLY_METADATA}))
         head = {"apiVersion": kind.api_version, "kind": kind.name}
         items = [head | each for page in pages for each in page.get("items") or []]
         return items, pages[-1]["metadata"].get("resourceVersion", "")

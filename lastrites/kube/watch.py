@@ -40,15 +40,19 @@ class Watch:
             on_event("LISTED", each)
         threading.Thread(target=self._follow, name=f"watch {kind.plural}", daemon=True).start()
 
-    def snapshot(self) -> tuple[list[Json], str]:
+    @property
+    def present(self) -> list[Json]:
+        return list(self._present.values())
+
+    def snapshot(self, *, whole: bool = True) -> tuple[list[Json], str]:
         try:
-            return self._api.snapshot(self._kind, self._namespace, **self._selectors)
+            return self._api.snapshot(self._kind, self._namespace, whole=whole, **self._selectors)
         except Refused as refusal:
             if refusal.code != 404 or not self._position:
                 raise
         # Its CRD has lost this version, or has gone with all its objects.
         if self._switch_version():
-            return self._api.snapshot(self._kind, self._namespace, **self._selectors)
+            return self._api.snapshot(self._kind, self._namespace, whole=whole, **self._selectors)
         return [], ""
 
     def check(self) -> None:
@@ -111,7 +115,7 @@ class Watch:
                     self._deliver(event)
                 self._position = present
         elif not crd:
-            for each in list(self._present.values()):  # they went with it, and their past cannot be listed
+            for each in self.present:  # they went with it, and their past cannot be listed
                 self._tell("DELETED", each)
         return self._position == present
 

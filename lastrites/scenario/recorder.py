@@ -84,7 +84,8 @@ class Recorder:
             present = [
                 each for each in self._history.latest() if each.key == self.key(kind, each.key.name, where)
             ]
-            listed = {each["metadata"]["uid"]: each for each in watch.snapshot()[0] if self.owns(each)}
+            existing = watch.snapshot(whole=False)[0]
+            listed = {each["metadata"]["uid"]: each for each in existing if self.owns(each)}
             for found in listed.values():
                 self.await_revision(self.key(kind, found["metadata"]["name"], where), found)
             for revision in present:
