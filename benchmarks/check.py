@@ -41,6 +41,6 @@ def _rows(name: str, args: list[str], floor: float, target: float) -> Iterator[R
     # The real ones have a bug each. The median leaves out a first run that had to build.
     three = [measure("check", *args, succeeds=False) for _ in range(3)]
     assert not any("error" in each.verdicts.values() for each in three)
-    seconds, peak = statistics.median(each.seconds for each in three), three[-1].gibibytes
+    seconds, peak = statistics.median(each.seconds for each in three), three[-1].gibibytes_in_all
     yield f"`check` on {name}, in floors", f"{seconds:.1f} s", seconds / floor, target
-    yield f"`check` on {name}, peak GiB a worker", f"{peak * 1024:.0f} MiB", peak, 1.33
+    yield f"`check` on {name}, peak GiB in all", f"{peak * 1024:.0f} MiB", peak, 4

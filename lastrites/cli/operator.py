@@ -50,6 +50,7 @@ class GivenOperator:
                 f"--rootdir={workspace.path}",
                 f"--confcutdir={workspace.path}",
                 "-pno:cacheprovider",
+                "-pno:unraisableexception",  # it spends a moment on garbage collection at every exit
                 "-plastrites.plugin.given_operator",
                 "--no-header",
                 str(file),
