@@ -61,7 +61,10 @@ class LocalProgram:
             return f"it does not watch {', '.join(unwatched)}" if unwatched else ""
         if isinstance(ready, str):
             return "" if self._has_logged.is_set() else f"it has not logged `{ready}`"
-        return "" if ready() else "its `ready` function does not return true"
+        try:
+            return "" if ready() else "its `ready` function does not return true"
+        except OSError as error:  # it may well call a port that is not open yet
+            return f"its `ready` function fails: {error}"
 
     def metrics(self) -> str:
         """Only a network of its own shows which server is its."""
