@@ -138,9 +138,12 @@ def reconcile_or_wait(name):
 
 queue = WorkQueue("samples", reconcile_or_wait, print)
 any_version = {} if flaw == "consistent" else {"resourceVersion": "0"}
+has_backed_off = False
 while True:
     listed, version = api.snapshot(CONFIG_MAP, namespace, labelSelector="sample", **any_version)
     cache = {each["metadata"]["name"]: each for each in listed}
     for name in cache:
-        queue.add(name)
+        threading.Timer(0.04, queue.add, [name]).start() if has_backed_off else queue.add(name)
     follow(version)
+    if has_backed_off := flaw == "backs-off":
+        time.sleep(0.5)  # longer than the quiet window

@@ -149,7 +149,8 @@ def test_miss_catches_a_controller_that_must_see_every_event(environment, correc
     assert correct.outcome(miss) == "clean"
 
 
-def test_miss_hides_the_state_between_two_steps(environment):
+@pytest.mark.parametrize("habit", ["none", "backs-off"])
+def test_miss_hides_the_state_between_two_steps(environment, habit):
     seen = set()
 
     def workload(operator, step):
@@ -166,7 +167,7 @@ def test_miss_hides_the_state_between_two_steps(environment):
             sample.delete()
             eventually(secret.gone)
 
-    explored = Explored(environment, "none", workload)
+    explored = Explored(environment, habit, workload)
     assert seen == {"small", "large", "huge"}
     assert explored.outcome(*explored.faults("miss", step="large")) == "clean"
     assert seen == {"small", "huge"}

@@ -59,10 +59,12 @@ class Races(ClusterAccess):
         run.history.act(Note(f"ended the watch of {resource} without what it had missed"))
         held.lift(failing=True)
         # An informer backs off before it lists again, and for longer each time.
-        run.waiter.until(
+        if run.waiter.until(
             lambda: all(each.watching_again for each in expiries.values()),
             timeouts.scaled(timeouts.CONTROLLER_START),
-        )
+        ):
+            # Its back-off was no silence: only now can it act on what it missed.
+            run.history.record(Note(f"{resource} were listed again"))
 
     def is_by_the_subject(self, write: Write) -> bool:
         return (write.actor in self.plane.builtin_actors) == (self.run.subject is KUBERNETES)
