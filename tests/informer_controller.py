@@ -143,7 +143,11 @@ while True:
     listed, version = api.snapshot(CONFIG_MAP, namespace, labelSelector="sample", **any_version)
     cache = {each["metadata"]["name"]: each for each in listed}
     for name in cache:
-        threading.Timer(0.04, queue.add, [name]).start() if has_backed_off else queue.add(name)
+        if has_backed_off:
+            threading.Timer(0.04, queue.add, [name]).start()
+        else:
+            queue.add(name)
     follow(version)
-    if has_backed_off := flaw == "backs-off":
+    if flaw == "backs-off":
         time.sleep(0.5)  # longer than the quiet window
+        has_backed_off = True

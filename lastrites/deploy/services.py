@@ -67,7 +67,9 @@ class Services:
     def behind(self, service: Json) -> PodProgram | None:
         shipped = self.shipped.get(name_and_namespace(service), {})
         selecting = service if dig(service, "spec", "selector") else shipped
-        return next((each for each in self._pods if each.is_selected_by(selecting)), None)
+        by_template = (each for each in self._pods if each.pod.is_selected_by(selecting))
+        by_object = (each for each in self._pods if each.pod.is_selected_by(selecting, each.read_labels()))
+        return next(by_template, None) or next(by_object, None)
 
     def address_of(self, program: PodProgram) -> str:
         """What its Endpoints say. These addresses are set aside for examples, and nothing dials them."""
@@ -98,9 +100,9 @@ class Services:
             return program.connect(port)
         with self._starting:  # it probes an aggregated API hundreds of times, so a list for each is too slow
             watch = self._watch = self._watch or Watch(self._api, SERVICE, lambda change, found: None)
-        service = _at(host, watch.present)
-        if not (service and self.behind(service)):
-            service = _at(host, self._api.items(SERVICE))  # the watch may be behind
+        if (service := _at(host, watch.present)) and self.behind(service):
+            return self._enter(service, host, port)
+        service = _at(host, self._api.items(SERVICE))  # the watch may lag
         if not (service and self.behind(service)):
             self._note_unserved(host, service)
         return self._enter(service, host, port)

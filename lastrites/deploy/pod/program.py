@@ -106,13 +106,9 @@ class PodProgram(LocalProgram):
                 return f"the readiness probe of its container {each['name']} fails"
         return super().why_unready()
 
-    def is_selected_by(self, service: Json) -> bool:
-        """Its Pod object has labels that the template lacks: ours, and any that the program gives it."""
-        pod = self.pod
-        if pod.is_selected_by(service):
-            return True
-        found = self.plane.api.get(POD, pod.name, pod.namespace)
-        return pod.is_selected_by(service, dig(found, "metadata", "labels"))
+    def read_labels(self) -> Json:
+        """Its Pod object has some that the template lacks: ours, and any that the program gives it."""
+        return dig(self.plane.api.get(POD, self.pod.name, self.pod.namespace), "metadata", "labels") or {}
 
     def metrics(self) -> str:
         spec = self.pod.container
