@@ -15,6 +15,8 @@ UPGRADE = "deleted_after_an_upgrade"
 CASES = [
     ("FailsAndOnlyCounts", "deleted_cleanly", "error", "controller_runtime_reconcile_errors_total"),
     ("PollsInItsCleanUp", "deleted_cleanly", "pass", "the deletion waited for one reconcile"),
+    ("HangsAfterEachReconcile", "leaves_no_dependents", "fail", "again"),
+    ("HangsAndReportsNothing", "deleted_cleanly", "error", "One reconcile has been waiting for"),
     ("ProtectsItsSecret", "deleted_cleanly", "pass", ""),
     ("ProtectsItsSecret", "deleted_as_the_last_user", "pass", ""),
     ("ProtectsItsSecret", "deleted_with_its_namespace", "skipped", "watches only queues"),
@@ -89,15 +91,47 @@ def test_a_pod_that_exits_is_started_again_once_another_has_made_what_it_lacks(
     assert (row["verdict"], words in said(row)) == (verdict, True), said(row)
 
 
-def test_a_webhook_that_guards_deletions_is_no_error(tmp_path):
+def with_a_webhook(folder, resource):
+    """Manifests in which the Deployment `queues` must agree to each deletion of that, and of a namespace."""
     *others, deployment = yaml.safe_load_all(Path(INSTALL).read_text())
     pod = deployment["spec"]["template"]["spec"]
     pod["volumes"] = [{"name": "certs", "secret": {"secretName": "serving"}}]
     pod["containers"][0]["volumeMounts"] = [{"name": "certs", "mountPath": "/certs"}]
-    (tmp_path / "install.yaml").write_text(yaml.safe_dump_all([*others, deployment]))
+    webhook = Path(INSTALL).with_name("webhook.yaml").read_text().replace("priorityclasses", resource)
+    (folder / "install.yaml").write_text(f"{yaml.safe_dump_all([*others, deployment])}---\n{webhook}")
+    return ["install.yaml"]
 
+
+@pytest.mark.parametrize(
+    ("command", "verdict", "words"),
+    [
+        ({"queues": "OnlyGuardsDeletions", "worker": "CleansUpOnTheEvent"}, "fail", "left behind: ConfigMap"),
+        ({"queues": "GuardsDeletions", "worker": "OnlyGuardsDeletions"}, "skipped", "webhook is down"),
+    ],
+)
+def test_a_webhook_in_a_pod_of_its_own_stays_up_while_the_controller_is_down(
+    tmp_path, command, verdict, words
+):
+    manifests = [*with_a_webhook(tmp_path, "queues"), "worker.yaml"]
+    [worker] = (
+        it for it in yaml.safe_load_all((tmp_path / manifests[0]).read_text()) if it["kind"] == "Deployment"
+    )
+    worker["metadata"]["name"], worker["spec"]["selector"]["matchLabels"] = "worker", {"app": "worker"}
+    worker["spec"]["template"]["metadata"]["labels"] = {"app": "worker"}
+    (tmp_path / "worker.yaml").write_text(yaml.safe_dump(worker))
+
+    project, command = Project(tmp_path), {name: [*SPECIMEN, each] for name, each in command.items()}
+    more = {"flags": None, "env": {"KUBECONFIG": "{kubeconfig}"}, "full_cluster": False}
+    project.declare(
+        "two", ["deleted_while_the_controller_is_down"], command=command, manifests=manifests, **more
+    )
+    [row] = project.rows().values()
+    assert (row["verdict"], words in said(row)) == (verdict, True), said(row)
+
+
+def test_a_webhook_that_guards_deletions_is_no_error(tmp_path):
     project, checks = Project(tmp_path), ["deleted_cleanly", "deleted_with_its_namespace"]
-    manifests = ["install.yaml", str(Path(INSTALL).with_name("webhook.yaml"))]
+    manifests = with_a_webhook(tmp_path, "priorityclasses")
     more = {"env": {"KUBECONFIG": "{kubeconfig}"}, "full_cluster": False}
     project.declare("GuardsDeletions", checks, command=SPECIMEN, manifests=manifests, **more)
     cleanly, with_namespace = project.rows().values()

@@ -30,6 +30,8 @@ CASES = [
     ("SaysReadyAndKeepsFailing", CLEANLY, "error", "/templates/queue.conf"),
     ("FallsBackToPending", CLEANLY, "error", "phase=Pending"),
     ("FailsBesideItsPod", CLEANLY, "error", "give --reconciled TEST"),  # and not its failure
+    ("NeverComesToWork", CLEANLY, "error", 'no matches for kind \\"Certificate'),
+    ("NeverComesToWorkForAFinalizer", CLEANLY, "error", "may not be at work"),
     ("SharesAClass", CLEANLY, "pass", ""),
     ("ReportsOnATimer", CLEANLY, "pass", ""),
     ("ServesItsOwnQueueLate", CLEANLY, "pass", ""),
@@ -70,9 +72,12 @@ CASES = [
 def rows(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("project"))
     (project.folder / "with-parent.yaml").write_text(f"{PARENT}\n---\n{SAMPLE_TEXT}")
+    admitted = SAMPLE_TEXT.replace("metadata:", "metadata:\n  finalizers: [batch.example.com/specimen]")
+    (project.folder / "admitted.yaml").write_text(admitted)
     for name in dict.fromkeys(each[0] for each in CASES):
         more = {"keeps": "Secret"} if name.startswith("Reuses") else {}
         more |= {"sample": "with-parent.yaml"} if name == "ReadsItsReferentsStatus" else {}
+        more |= {"sample": "admitted.yaml"} if name == "NeverComesToWorkForAFinalizer" else {}
         more |= (
             {"retry_seconds": 2, "timeout_seconds": 5}
             if name in ("FailsInSilence", "FreesWhatIsSharedLate")
@@ -114,6 +119,14 @@ def test_a_job_in_the_sample_keeps_running_and_a_pass_on_one_that_has_finished_s
     assert (batch["verdict"], "was made again" in said(batch)) == ("fail", True), said(batch)
     assert step["verdict"] == "pass", said(step)
     assert "lastrites.example/keep-running" in " ".join(step["untested"])
+
+
+def test_claims_that_a_stateful_set_leaves_come_with_their_own_cure(tmp_path):
+    project = Project(tmp_path)
+    project.declare("LeavesItsClaims", [CLEANLY], command=SPECIMEN, full_cluster=True)
+    [row] = project.rows().values()
+    assert "left behind: PersistentVolumeClaim data-sample-" in said(row)
+    assert "--keeps PersistentVolumeClaim" in row["cure"]
 
 
 def test_what_a_referent_owns_is_not_the_samples_when_its_name_has_been_used_before(tmp_path):

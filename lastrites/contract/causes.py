@@ -20,16 +20,23 @@ def causes(
     samples: Samples, about: Iterable[Sample], failures: Callable[[Sample, int], list[Failure]]
 ) -> list[Fact]:
     history, facts = samples.cluster.history, list(_refusals(samples))
+    moments = []
     for sample in about:
         if not (last := sample.last_revision).deleted:
             facts += [Fact(f"{sample} reports {each}", last.index) for each in status.failures(last.object)]
         since = deletion.index if (deletion := sample.deletion) else sample.since
+        moments.append(since if deletion and sample.undisturbed else 0)  # what it was ready with is no cause
         said = [each for each in failures(sample, since) if not isinstance(each.last, Write)]
-        for failure in sorted(said, key=lambda each: (each.is_about_the_sample, len(each.signs) > 1))[-1:]:
-            times = f"{len(failure.signs)} times" if failure.signs[1:] else "once"
-            index = failure.last.index if failure.last.index >= 0 else None
-            facts.append(Fact(f"{times}, {str(failure.last)[:_LONGEST_QUOTE]}", index))
-    return [*facts, *troubles(history), *_pending_pods(history)]
+        facts += map(
+            quote, sorted(said, key=lambda each: (each.is_about_the_sample, len(each.signs) > 1))[-1:]
+        )
+    return [*facts, *troubles(history, min(moments, default=0)), *_pending_pods(history)]
+
+
+def quote(failure: Failure) -> Fact:
+    times = f"{len(failure.signs)} times" if failure.signs[1:] else "once"
+    index = failure.last.index if failure.last.index >= 0 else None
+    return Fact(f"{times}, {str(failure.last)[:_LONGEST_QUOTE]}", index)
 
 
 def _refusals(samples: Samples) -> Iterator[Fact]:

@@ -9,11 +9,15 @@ from lastrites.facts.lateness import deleted_late
 from lastrites.facts.objects import controller_finalizers
 from lastrites.facts.problems import Problem, stuck
 from lastrites.history.conditions import all_of
-from lastrites.kube.kinds import NAMESPACE
+from lastrites.kube.kinds import NAMESPACE, PERSISTENT_VOLUME_CLAIM
 from lastrites.scenario.liveness import Unsettled
 
 # The namespace controller pauses for 5 s before each pass, and needs several.
 NAMESPACE_SECONDS = 20
+_CURE_FOR_CLAIMS = (
+    "A StatefulSet's claims stay by default. If that is meant, give --keeps PersistentVolumeClaim. "
+    "If not, set its persistentVolumeClaimRetentionPolicy, or delete them under a finalizer."
+)
 
 
 class Ending:
@@ -31,13 +35,15 @@ class Ending:
         with self._step("the sample goes"):
             self._delete_its_users()
             await_going(self._operator, self._samples, self._patience)
+            if still_there(self._samples)():
+                self._operator.readiness.refuse_a_verdict_if_it_never_ran()
             claim = all_of(each.gone for each in self._samples).claim
             expect(self._operator, claim, still_there(self._samples), waited=self._patience)
 
     def nothing_is_left(self, *, linger: bool = False) -> None:
         with self._step("its dependents go, and none comes back"):
             self._dependents_go()
-            self._operator.readiness.await_idle(self._run.liveness.retry_seconds if linger else None)
+            self._operator.reconciles.await_idle(self._run.liveness.retry_seconds if linger else None)
             self._dependents_go()
             if self._referents.all:
                 with self._step("what it refers to is as it was"):
@@ -97,7 +103,13 @@ class Ending:
         except Unsettled:
             run.remarks.warn("no later sample became ready, so nothing was shown to be shared by all")
         claim = all_of(each.has_no_dependents for each in self._samples).claim
-        expect(self._operator, claim, left, waited=patience)
+        ownership = self._operator.samples.ownership
+        are_claims = all(
+            (each.name, each.key.kind) == ("leaked", PERSISTENT_VOLUME_CLAIM.name)
+            and not ownership.was_created_by_the_subject(each.key)
+            for each in left()
+        )
+        expect(self._operator, claim, left, waited=patience, cure=_CURE_FOR_CLAIMS * are_claims)
 
     def _referents_are_free(self) -> None:
         """A finalizer may protect what is in use. What counts is whether the object can now be deleted."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from lastrites.contract.causes import causes
 from lastrites.contract.outside import OutsideWork
 from lastrites.contract.readiness import Readiness
+from lastrites.contract.reconciles import Reconciles
 from lastrites.contract.referents import rehearse
 from lastrites.contract.sample import Sample
 from lastrites.contract.samples import Samples
@@ -36,8 +37,9 @@ class Operator:
         self.outside = OutsideWork(run)
         self.installation = Installation.of(run)
         self.samples = Samples(cluster, {each.name for each in self.controllers})
-        self.readiness = Readiness(self.samples, self.installation)
-        self.sharing = Sharing(self.samples, self.readiness)
+        self.reconciles = Reconciles(self.samples, self.installation)
+        self.readiness = Readiness(self.samples, self.installation, self.reconciles)
+        self.sharing = Sharing(self.samples, self.readiness, self.reconciles)
         run.liveness.activity.has_heartbeats = True
         self.kind = self._start_for(sample)
         self.template = Template(sample, referents, self._namespace())
@@ -101,7 +103,7 @@ class Operator:
                 if api.serves(sample):
                     raise
                 raise LastritesError(f"there is no CRD for the kind {sample['kind']}, and {error}") from None
-        with blaming(sample):
+        with blaming(sample, remedy="Give its CRD with --crds"):
             return api.kind_of(sample)
 
     def _namespace(self) -> str:

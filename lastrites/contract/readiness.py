@@ -4,12 +4,13 @@ import shlex
 from contextlib import suppress
 
 from lastrites import timeouts
-from lastrites.contract.causes import causes
+from lastrites.contract.causes import causes, quote
+from lastrites.contract.reconciles import Reconciles
 from lastrites.contract.sample import Sample, state_of
 from lastrites.contract.samples import Samples
 from lastrites.deploy.installation import Installation
 from lastrites.facts.failures import Failure, failures, last_progress, pattern
-from lastrites.facts.metrics import is_at_work, reconcile_errors
+from lastrites.facts.metrics import reconcile_errors
 from lastrites.facts.objects import controller_finalizers
 from lastrites.facts.ownership import creates
 from lastrites.facts.status import conditions, health, is_a_failure, phase_fields
@@ -27,10 +28,10 @@ class NotReady(Unsettled):
 
 
 class Readiness:
-    def __init__(self, samples: Samples, installation: Installation) -> None:
+    def __init__(self, samples: Samples, installation: Installation, reconciles: Reconciles) -> None:
         self.has_served = False
         self._samples, self._installation, self._run = samples, installation, samples.cluster.run
-        self._history = self._run.history
+        self._history, self._reconciles = self._run.history, reconciles
         self._noise: set[str] = set()
         self._counts: dict[str, float] = {}
         self._rises: list[Log] = []
@@ -70,7 +71,7 @@ class Readiness:
         return sample.where("is ready", lambda found: health(found) in ("ready", None), state_of)
 
     def ignore_errors_so_far(self) -> None:
-        """What it logs with no sample there says nothing of one."""
+        """What it logs with no sample there says nothing of one that it acts on."""
         self._noise = {pattern(each) for each in self._history.entries[:] if isinstance(each, Log)}
         self._read_metrics("")
 
@@ -92,15 +93,21 @@ class Readiness:
         """For one that need not become ready: the controller has done what it will."""
         run, acted = self._run, self.acted_on(sample)
         run.waiter.until_true(acted, run.liveness.retry_seconds)
-        self.await_idle()
+        self._reconciles.await_a_lull()
 
-    def await_idle(self, window: float | None = None) -> None:
-        """It is quiet and, where its metrics tell, has no reconcile under way or waiting."""
-        run, controllers = self._run, self._installation.controllers.values()
-        run.liveness.await_quiet(window)
-        deadline = run.waiter.clock() + 3 * run.liveness.retry_seconds  # one that polls is never idle
-        while any(is_at_work(each.metrics()) for each in controllers) and run.waiter.clock() < deadline:
-            run.liveness.await_quiet(since=self._history.seconds)
+    def refuse_a_verdict_if_it_never_ran(self) -> None:
+        """Admission may have added the finalizer, for a controller whose start is still failing."""
+        samples, now = self._samples.all, self._history.now
+        has_run = any(
+            self.acted_on(each).holds(now)
+            or any(it.is_about_the_sample for it in self.failures(each, each.since))
+            for each in samples
+        )
+        if not has_run and (said := self._error_since_its_start(samples[0])):
+            self.has_served = False
+            raise NotReady(
+                f"{self._run.subject.name} wrote nothing for the sample, and may not be at work\n{said}"
+            )
 
     def watch_what_it_has_made(self) -> None:
         """An installed controller does not write through the proxy, so its kinds must be searched for."""
@@ -130,9 +137,10 @@ class Readiness:
             self.watch_what_it_has_made()
         failure = None
         while run.waiter.until(has_finished, deadline - run.waiter.clock()) or seems_ready():
-            self.await_idle()
+            is_busy = self._reconciles.await_a_lull()
             failure = self._await_recovery(sample, deadline) if seems_ready() else None
-            if seems_ready() and not failure:
+            hangs = is_busy and not self._tells(sample) and self._reconciles.long_one()
+            if seems_ready() and not (failure or hangs):
                 self.has_served = True
                 if not acted.holds(history.now):
                     run.remarks.warn(f"{run.subject.name} wrote nothing for the sample before it was deleted")
@@ -181,6 +189,17 @@ class Readiness:
             run.waiter.until(lambda: False, run.liveness.quiet_seconds)
         return None
 
+    def _error_since_its_start(self, sample: Sample) -> str:
+        """It is about no sample, but all that there is to tell why the controller does nothing."""
+        logged = (
+            it
+            for it in failures(self._history, self._samples.actors, sample.key, 0)
+            if isinstance(it.last, Log)
+        )
+        return "".join(
+            f"found: {quote(it).text}" for it in sorted(logged, key=lambda it: len(it.signs) > 1)[-1:]
+        )
+
     def _read_metrics(self, kind: str) -> None:
         for controller in self._installation.controllers.values():
             for series, count in reconcile_errors(controller.metrics(), kind).items():
@@ -199,7 +218,13 @@ class Readiness:
         if failure:
             lines += [f"it keeps failing: {failure.last}"] * (str(failure.last) not in "".join(lines))
             lines.append("If that failure is harmless, say when a sample is ready with `reconciled`")
+        elif not self._tells(sample) and (lasted := self._reconciles.long_one()):
+            lines.append(
+                f"One reconcile has been waiting for {lasted:.0f} s. Answer it, raise timeout-seconds, "
+                "or say when a sample is ready with `reconciled`"
+            )
         elif not self.acted_on(sample).holds(now):
+            lines += {self._error_since_its_start(sample)} - {"", *lines}
             lines.append(f"{name} wrote nothing for it. If that is right, declare `reconciled`")
         elif any(each.key.kind == POD.name for each in sample.dependents_at(now)):
             met = (it for it in conditions(sample.latest).values() if it.is_true and it.is_good_if_true)

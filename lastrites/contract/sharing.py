@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from lastrites import timeouts
 from lastrites.contract.glimpses import Glimpses
 from lastrites.contract.readiness import Readiness
+from lastrites.contract.reconciles import Reconciles
 from lastrites.contract.sample import Sample
 from lastrites.contract.samples import Samples
 from lastrites.contract.template import Template
@@ -28,7 +29,8 @@ _WEBHOOK_IS_DOWN = 500
 
 
 class Sharing:
-    def __init__(self, samples: Samples, readiness: Readiness) -> None:
+    def __init__(self, samples: Samples, readiness: Readiness, reconciles: Reconciles) -> None:
+        self._reconciles = reconciles
         self._samples, self._readiness, self._run = samples, readiness, samples.cluster.run
         self._history, self._ownership = self._run.history, samples.ownership
         self._compared: set[Key] = set()
@@ -162,7 +164,7 @@ class Sharing:
     def _await_late_work(self) -> None:
         """With no finalizer, nothing shows when a controller has dealt with a deletion."""
         is_shown = any(each.had_a_finalizer for each in self._samples.all)
-        self._readiness.await_idle(None if is_shown else self._run.liveness.retry_seconds)
+        self._reconciles.await_idle(None if is_shown else self._run.liveness.retry_seconds)
 
     def _await_timers(self, removed: list[Revision], restarted: float) -> None:
         """What a timer made some time after the subject's start, it makes as long after a restart."""

@@ -37,7 +37,7 @@ def delete_one_of_two(operator: Operator, sibling_name: str, submit: Callable[[]
         since = run.history.now
         sample.delete()
         went = run.waiter.until_true(sample.gone, timeouts.scaled(operator.timeout_seconds))
-        run.liveness.await_quiet(run.liveness.retry_seconds)
+        operator.reconciles.await_idle(run.liveness.retry_seconds)
         harm = _harm_to(operator, sibling, sample, alone, since)
         expect(operator, f"the sibling {sibling} is unharmed by the deletion of {sample}", lambda: harm)
         expect_to_be(operator, sibling, operator.readiness.says_ready(sibling), "harmed")

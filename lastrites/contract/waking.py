@@ -1,12 +1,11 @@
 """A controller whose next try is minutes away has not failed. It is woken, or waited for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from lastrites import timeouts
 from lastrites.contract.operator import Operator
 from lastrites.contract.sample import Sample
 from lastrites.errors import LastritesError
-from lastrites.facts.metrics import longest_reconcile
 from lastrites.facts.outside import unanswered
 from lastrites.facts.refusals import standing_refusals
 from lastrites.history.conditions import all_of
@@ -14,7 +13,6 @@ from lastrites.history.entries import Call, Entry, Write
 from lastrites.names import SCENARIO
 
 _SLOWEST_RETRY = 90  # one that a restart does not bring forward, such as kopf's after 60 s
-_LONGEST_RECONCILE = 90
 
 
 def await_going(operator: Operator, samples: Sequence[Sample], seconds: float) -> None:
@@ -33,7 +31,10 @@ def await_going(operator: Operator, samples: Sequence[Sample], seconds: float) -
         lambda: has_gone() or (run.liveness.is_quiet(2 * retry) and has_promised()),
         deadline - run.waiter.clock(),
     )
-    _outwait_a_reconcile(operator, has_gone, seconds)
+    # One that polls for something keeps the deletion waiting in its queue, until it gives up.
+    lasted = operator.reconciles.outwait_a_long_one(has_gone)
+    if lasted and run.waiter.until(has_gone, timeouts.scaled(seconds)):
+        run.remarks.warn(f"the deletion waited for one reconcile of {operator.name}, of over {lasted:.0f} s")
     if has_gone() or not run.build.programs or not (_is_put_off(operator) or _has_paused(operator, samples)):
         return
     promised = has_promised()
@@ -53,22 +54,6 @@ def await_going(operator: Operator, samples: Sequence[Sample], seconds: float) -
             f"{timeouts.scaled(seconds):.0f} s, and the sample {outcome}. If it retries later than that, "
             "raise timeout-seconds. If it never does, that is a bug: it must return the error, or requeue"
         )
-
-
-def _outwait_a_reconcile(operator: Operator, has_gone: Callable[[], bool], seconds: float) -> None:
-    """One that polls for something keeps the deletion waiting in its queue, until it gives up."""
-    run, retry = operator.run, operator.run.liveness.retry_seconds
-    deadline, longest = run.waiter.clock() + timeouts.scaled(_LONGEST_RECONCILE), 0.0
-    while not has_gone():
-        if (lasted := max(longest_reconcile(each.metrics()) for each in operator.controllers)) < 2 * retry:
-            break
-        if run.waiter.clock() >= deadline:
-            return run.remarks.warn(f"one reconcile of {operator.name} has not ended in {lasted:.0f} s")
-        longest = max(longest, lasted)
-        run.waiter.until(has_gone, retry)
-    if longest and run.waiter.until(has_gone, timeouts.scaled(seconds)):
-        run.remarks.warn(f"the deletion waited for one reconcile of {operator.name}, of over {longest:.0f} s")
-    return None
 
 
 def _is_put_off(operator: Operator) -> bool:

@@ -57,6 +57,12 @@ class Installation:
         return self._release.manifests.removable_crds
 
     @property
+    def webhook_servers(self) -> list[Controller]:
+        """Those that the API server has called."""
+        called = self._release.manifests.routes.services.called
+        return [each for name, each in self.controllers.items() if name in called]
+
+    @property
     def may_make_crds(self) -> bool:
         release = self._release
         # What an aggregated role allows is unknown until its controller has filled it in.

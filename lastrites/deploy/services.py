@@ -56,6 +56,7 @@ class Services:
     def __init__(self, api: Api, manifests: Sequence[Json], pods: Sequence[PodProgram]) -> None:
         self._api, self._pods = api, pods
         self.shipped = {name_and_namespace(each): each for each in manifests if each["kind"] == SERVICE.name}
+        self.called: set[str] = set()  # the programs to which a Service or its Endpoints have led
         self._unserved = ""
         self._watch: Watch | None = None
         self._starting = threading.Lock()
@@ -97,7 +98,7 @@ class Services:
         if is_loopback(host):
             return self._on_loopback(host, port)
         if program := next((each for each in self._pods if self.address_of(each) == host), None):
-            return program.connect(port)
+            return self._call(program, port)
         with self._starting:  # it probes an aggregated API hundreds of times, so a list for each is too slow
             watch = self._watch = self._watch or Watch(self._api, SERVICE, lambda change, found: None)
         if (service := _at(host, watch.present)) and self.behind(service):
@@ -122,6 +123,10 @@ class Services:
             program, port = self.target(service, number)
         except BadInput as error:
             raise ConnectionRefusedError(str(error)) from None
+        return self._call(program, port)
+
+    def _call(self, program: PodProgram, port: int) -> socket.socket:
+        self.called.add(program.program.name)
         return program.connect(port)
 
     def _on_loopback(self, host: str, port: int) -> socket.socket:

@@ -14,10 +14,10 @@ def reconcile_errors(metrics: str, kind: str = "") -> dict[str, float]:
 
 
 def is_at_work(metrics: str) -> bool:
-    """A reconcile that waits for something writes nothing meanwhile, and so looks like one that has ended."""
-    return any(map(float, _AT_WORK.findall(metrics)))
+    """A reconcile is under way, or waiting for its turn."""
+    return any(map(float, _AT_WORK.findall(metrics))) or any(reconcile_seconds(metrics))
 
 
-def longest_reconcile(metrics: str) -> float:
-    """For how many seconds the oldest of those under way has run."""
-    return max(map(float, _LONGEST.findall(metrics)), default=0)
+def reconcile_seconds(metrics: str) -> list[float]:
+    """For each work queue, how long the oldest reconcile under way has run."""
+    return list(map(float, _LONGEST.findall(metrics)))

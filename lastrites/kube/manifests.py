@@ -47,14 +47,15 @@ def parse_manifests(text: str, source: str, *, last_key_counts: bool = False) ->
 
 
 @contextmanager
-def blaming(manifest: Json) -> Iterator[None]:
+def blaming(manifest: Json, remedy: str = "") -> Iterator[None]:
     """Turn the API server's refusal of this object into a complaint about its file."""
     try:
         yield
     except Refused as refusal:
         what = " ".join(filter(None, (manifest["kind"], manifest["metadata"].get("name"))))
         origin = f"{manifest.origin}: " if isinstance(manifest, Manifest) else ""
-        raise BadInput(f"{origin}the API server refused {what}: {refusal.message}") from None
+        said = ". ".join(filter(None, (refusal.message, remedy)))
+        raise BadInput(f"{origin}the API server refused {what}: {said}") from None
 
 
 def _objects(content: Any, origin: str) -> Iterator[Manifest]:

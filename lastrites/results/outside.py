@@ -26,9 +26,9 @@ def refusal(history: History, call: Call) -> str:
     return f"lastrites refused a call outside: {call.request}. {remedy}"
 
 
-def troubles(history: History) -> list[Fact]:
+def troubles(history: History, since: int) -> list[Fact]:
     """For each server, its last call if that went wrong and no fault was the reason."""
-    wrong = (each for each in unanswered(history.entries[:]) if each.fault != "fail")
+    wrong = (each for each in unanswered(history.entries[since:]) if each.fault != "fail")
     said = {
         refusal(history, each) if each.phase == "refused" else f"the last call there: {each}": each.index
         for each in wrong

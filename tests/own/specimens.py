@@ -269,6 +269,42 @@ class PollsInItsCleanUp(Correct):
         super().run()
 
 
+class HangsAfterEachReconcile(PollsInItsCleanUp):
+    """Its one worker waits for a server, and hears of nothing. It never reads `deletionTimestamp`."""
+
+    seconds, watches = 3.5, (CONFIG_MAP,)
+
+    def reconcile(self, it):
+        if not it.get(CONFIG_MAP, it.hash):
+            it.ensure(CONFIG_MAP, it.hash, owned=True)
+            self.report(it)
+            self.began = time.monotonic()
+            time.sleep(self.seconds)
+            self.began = None
+
+
+class HangsAndReportsNothing(HangsAfterEachReconcile):
+    seconds = 60
+
+    def report(self, it):
+        pass
+
+
+class NeverComesToWork(Correct):
+    """As with a watch on a kind that is not installed."""
+
+    def reconcile(self, it):
+        pass
+
+    def run(self):
+        log("error", 'no matches for kind "Certificate"')
+        super().run()
+
+
+class NeverComesToWorkForAFinalizer(NeverComesToWork):
+    """Which its samples have from the start, as a webhook would add it."""
+
+
 class SaysReadyAndKeepsFailing(Correct):
     def report(self, it):
         super().report(it)
@@ -496,6 +532,18 @@ class RunsItsJobAgainUntilItHasFinished(Correct):
             it.report(phase="Succeeded" if it.get(JOB, it.hash)["status"].get("succeeded") else "Running")
 
 
+class LeavesItsClaims(OwnsAndWatches):
+    def provide(self, it):
+        pod = {
+            "metadata": {"labels": {"queue": it.hash}},
+            "spec": {"containers": [{"name": "a", "image": "a"}]},
+        }
+        claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+        spec = {"selector": {"matchLabels": {"queue": it.hash}}, "template": pod}
+        spec["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": claim}]
+        it.ensure(Kind("apps/v1", "StatefulSet", "statefulsets"), it.name, owned=True, spec=spec)
+
+
 class FailsBesideItsPod(Correct):
     def reconcile(self, it):
         it.ensure(POD, it.hash, owned=True, spec={"containers": [{"name": "work", "image": "work"}]})
@@ -679,6 +727,10 @@ class GuardsDeletions(SharesFromItsFirstCleanUp):
     """Its webhook must agree to each, and lets no namespace go."""
 
     def run(self):
+        self.serve()
+        super().run()
+
+    def serve(self):
         class Review(BaseHTTPRequestHandler):
             def do_POST(self):
                 review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -691,7 +743,23 @@ class GuardsDeletions(SharesFromItsFirstCleanUp):
         tls.load_cert_chain("/certs/tls.crt", "/certs/tls.key")
         server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        super().run()
+
+
+class CleansUpOnTheEvent(Correct):
+    finalizer = None
+
+    def provide(self, it):
+        it.ensure(CONFIG_MAP, it.name)
+        self.name = it.name
+
+    def has_gone(self, namespace):
+        api.delete(CONFIG_MAP, self.name, namespace)
+
+
+class OnlyGuardsDeletions(GuardsDeletions):
+    def run(self):
+        self.serve()
+        threading.Event().wait()
 
 
 class HasTheOldFinalizer(Correct):

@@ -43,7 +43,7 @@ def perform(operator: Operator, step: Steps) -> None:
 
         with step("it changes while it is held, and is not given a finalizer again"):
             sample.annotate(NUDGE, "changed")
-            run.liveness.await_quiet(run.liveness.retry_seconds)
+            operator.reconciles.await_idle(run.liveness.retry_seconds)
             expect(
                 operator,
                 f"{sample} keeps the other finalizer, and gets no new one",

@@ -4,6 +4,8 @@ from lastrites.contract.ending import Ending
 from lastrites.contract.hardships import ready_sample
 from lastrites.contract.needs import OWN_PROCESS
 from lastrites.contract.operator import Operator
+from lastrites.contract.sample import Sample
+from lastrites.deploy.startup import writes_of
 from lastrites.errors import NotApplicable
 from lastrites.kube.api import Refused
 from lastrites.scenario.steps import Steps
@@ -13,23 +15,40 @@ CURE = "Clean up under a finalizer, not on the delete event, and rely on nothing
 
 
 def perform(operator: Operator, step: Steps) -> None:
-    sample = ready_sample(operator)
+    run, sample = operator.run, ready_sample(operator)
 
     with (
         step("the controller is killed, the sample is deleted, and the controller starts again"),
         operator.stopped(),
     ):
-        try:
-            sample.delete()
-        except Refused as refusal:
-            if "webhook" not in refusal.message:
-                raise
-            operator.run.remarks.warn(
-                f"while {operator.name} is down, no {operator.kind.name} can be deleted"
-            )
+        if _refusal_to_delete(sample):
+            _start_its_webhooks(operator, sample)
+        if refusal := _refusal_to_delete(sample):
+            run.remarks.warn(f"while {operator.name} is down, no {operator.kind.name} can be deleted")
             raise NotApplicable(
-                f"the sample cannot be deleted while the subject's webhook is down: {refusal.message}"
-            ) from None
-        operator.run.liveness.await_quiet()  # or the going of its dependents would tell the controller
+                f"the sample cannot be deleted while the subject's webhook is down: {refusal}"
+            )
+        run.liveness.await_quiet()  # or the going of its dependents would tell the controller
 
     Ending(operator, sample).all_goes()
+
+
+def _refusal_to_delete(sample: Sample) -> str:
+    """What a webhook's failure makes the API server say, if it does."""
+    try:
+        if not sample.deletion:
+            sample.delete()
+    except Refused as refusal:
+        if "webhook" not in refusal.message:
+            raise
+        return refusal.message
+    return ""
+
+
+def _start_its_webhooks(operator: Operator, sample: Sample) -> None:
+    """Only those in a Pod of their own: one that has worked for the sample must not see it go."""
+    writes = writes_of(operator.samples.actors, operator.run, sample.since)
+    workers = {each.actor for each in writes if not each.key.is_lease}
+    for server in operator.installation.webhook_servers:
+        if workers and server.name not in workers:
+            server.start()

@@ -27,7 +27,7 @@ def perform(operator: Operator, step: Steps) -> None:
     ending.sample_goes()
 
     with step("what it owned stays, and so does what it refers to"):
-        operator.run.liveness.await_quiet()
+        operator.reconciles.await_idle()
         adopted = [each for orphan in owned for each in _adoption(sample, orphan)]
         expect(operator, f"what {sample} has orphaned is left without that owner", lambda: adopted)
         # A controller cannot always tell the policy, as the collector is quick to remove its sign.

@@ -49,7 +49,7 @@ def perform(operator: Operator, step: Steps) -> None:
         watched.delete(propagation="Foreground")
         # A cache that lags may have it make them once more, so only those that keep coming back count.
         for _ in range(_TIMES):
-            run.liveness.await_quiet()
+            operator.reconciles.await_idle()
             if not _delete(each for each in owned_by(watched) if _slot(each.last_revision) in first):
                 break
         else:
