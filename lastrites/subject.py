@@ -119,6 +119,7 @@ class Build:
     samples: Sequence[Json] = ()  # the sample last, after the objects that it refers to
     changed_sample: Sequence[Json] = ()  # likewise, with a second spec
     unready_sample: Sequence[Json] = ()  # likewise, with a spec that can never become ready
+    sample_namespace: Json = field(default_factory=dict)  # the labels and annotations that it is written with
     hooks: Sequence[Json] = ()  # a chart's, which are not among the manifests
     # For a chart: its manifests, hooks and programs again, for this cluster, and for an upgrade or not.
     for_cluster: "Callable[[Api, bool], Build] | None" = None

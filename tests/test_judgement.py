@@ -13,6 +13,7 @@ CLEANLY, DOWN, OUTAGE = (
 )
 RECREATED, FOREGROUND = "recreated_under_the_same_name", "leaves_no_dependents"
 POD = "{spec: {restartPolicy: Never, containers: [{name: work, image: example.com/work}]}}"
+LABELLED = "{apiVersion: v1, kind: Namespace, metadata: {name: team, labels: {queues: served}}}"
 PARENT = SAMPLE_TEXT.replace("nightly", "parent") + "status: {capacity: 3}"
 
 # The specimen, the check, its verdict, and what it must say.
@@ -65,6 +66,7 @@ CASES = [
     ("ReusesItsResult", RECREATED, "pass", ""),
     ("ReusesAndTrustsAName", RECREATED, "fail", "lacks a ConfigMap"),
     ("ReadsItsReferentsStatus", CLEANLY, "pass", ""),
+    ("ServesOnlyALabelledNamespace", "deleted_beside_a_namesake", "pass", ""),
 ]
 
 
@@ -74,10 +76,12 @@ def rows(tmp_path_factory):
     (project.folder / "with-parent.yaml").write_text(f"{PARENT}\n---\n{SAMPLE_TEXT}")
     admitted = SAMPLE_TEXT.replace("metadata:", "metadata:\n  finalizers: [batch.example.com/specimen]")
     (project.folder / "admitted.yaml").write_text(admitted)
+    project.add("labelled.yaml", f"{LABELLED}\n---\n{SAMPLE_TEXT}")
     for name in dict.fromkeys(each[0] for each in CASES):
         more = {"keeps": "Secret"} if name.startswith("Reuses") else {}
         more |= {"sample": "with-parent.yaml"} if name == "ReadsItsReferentsStatus" else {}
         more |= {"sample": "admitted.yaml"} if name == "NeverComesToWorkForAFinalizer" else {}
+        more |= {"sample": "labelled.yaml"} if name == "ServesOnlyALabelledNamespace" else {}
         more |= (
             {"retry_seconds": 2, "timeout_seconds": 5}
             if name in ("FailsInSilence", "FreesWhatIsSharedLate")

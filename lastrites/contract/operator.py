@@ -24,6 +24,8 @@ from lastrites.kube.manifests import blaming
 from lastrites.scenario.builtin import wake_the_collector
 from lastrites.scenario.cluster import Cluster
 
+_GIVE_ITS_CRD = "Give its CRD with --crds, or with --manifests the object from which the operator makes one"
+
 
 class Operator:
     """The running controller, its cluster, and the means to give it samples."""
@@ -42,7 +44,7 @@ class Operator:
         self.sharing = Sharing(self.samples, self.readiness, self.reconciles)
         run.liveness.activity.has_heartbeats = True
         self.kind = self._start_for(sample)
-        self.template = Template(sample, referents, self._namespace())
+        self.template = Template(sample, referents, self._namespace(), run.build.sample_namespace)
         self._begin()
 
     @property
@@ -102,8 +104,9 @@ class Operator:
             except LastritesError as error:
                 if api.serves(sample):
                     raise
-                raise LastritesError(f"there is no CRD for the kind {sample['kind']}, and {error}") from None
-        with blaming(sample, remedy="Give its CRD with --crds"):
+                missing = f"there is no CRD for the kind {sample['kind']}"
+                raise LastritesError(f"{missing}, and {error}\n{_GIVE_ITS_CRD}") from None
+        with blaming(sample, remedy=_GIVE_ITS_CRD):
             return api.kind_of(sample)
 
     def _namespace(self) -> str:

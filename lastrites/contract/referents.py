@@ -9,9 +9,9 @@ from lastrites.facts.objects import controller_finalizers
 from lastrites.facts.ownership import Ownership
 from lastrites.history.entries import Write
 from lastrites.kube.api import tolerating
-from lastrites.kube.kinds import Json
+from lastrites.kube.kinds import NAMESPACE, Json
 from lastrites.kube.manifests import blaming
-from lastrites.names import SCENARIO
+from lastrites.names import OWNER_LABEL, SCENARIO
 from lastrites.scenario.cluster import Cluster
 from lastrites.scenario.objects import Object
 
@@ -61,6 +61,7 @@ class Referents:
     def provide(self, template: Template, sample: str, *, again: bool = False) -> None:
         """Create those that the sample lacks. Only `again` brings back a shared one that was deleted."""
         cluster, run = self._cluster, self._cluster.run
+        self._mark_namespace(template, sample)
         for written in template.referents:
             manifest = template.filled(written, sample)
             name = manifest["metadata"].get("name") or manifest["metadata"].get("generateName", "")
@@ -96,6 +97,13 @@ class Referents:
                 with tolerating(404, *DENIED):
                     each.object.delete()
         return [each for each in which if not each.is_live]
+
+    def _mark_namespace(self, template: Template, sample: str) -> None:
+        cluster, metadata = self._cluster, template.filled(template.namespace_metadata, sample)
+        found = cluster.plane.api.get(NAMESPACE, template.namespace) if metadata else None
+        if found and cluster.plane.may_remove(found):
+            metadata.get("labels", {}).pop(OWNER_LABEL, None)
+            cluster.api.patch(NAMESPACE, template.namespace, {"metadata": metadata})
 
 
 def rehearse(cluster: Cluster, written: Json, manifest: Json, namespace: str) -> None:

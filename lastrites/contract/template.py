@@ -17,6 +17,7 @@ class Template:
     sample: Json
     referents: Sequence[Json]  # the file's other objects, which are created first
     namespace: str
+    namespace_metadata: Json  # a controller may serve only a namespace with some label
     can_be_ready: bool = True
     name_suffix: str = ""  # follows each `{name}`, so that two samples of one name can differ there
 

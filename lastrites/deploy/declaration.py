@@ -64,6 +64,7 @@ class Declaration:
         return replace(
             build,
             samples=sample,
+            sample_namespace=file.namespace_of(sample[-1]),
             changed_sample=self._variant("changed", said.changed_sample, sample[-1], build),
             unready_sample=self._variant("unready", said.unready_sample, sample[-1], build),
             previous=before,

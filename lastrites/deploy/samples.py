@@ -9,7 +9,7 @@ from pathlib import Path
 from lastrites.deploy import sources
 from lastrites.deploy.exports import as_new
 from lastrites.errors import BadInput
-from lastrites.kube.kinds import CRD, NAMESPACE
+from lastrites.kube.kinds import CRD, NAMESPACE, Json
 from lastrites.kube.manifests import Manifest, read_manifests
 
 # Beside an object of another kind, these are there for its sake.
@@ -37,6 +37,17 @@ class SampleFile:
     @property
     def ends_with_a_supporting_object(self) -> bool:
         return any(each["kind"] in _SUPPORTING for each in self._created[-1:])
+
+    def namespace_of(self, sample: Json) -> Json:
+        """The labels and annotations of the Namespace in which the file has it, or of its only one."""
+        *_, written = (each for each in self.objects if each["kind"] == sample["kind"])
+        namespaces = [each for each in self.objects if each["kind"] == NAMESPACE.name]
+        name = written["metadata"].get("namespace")
+        homes = [each for each in namespaces if each["metadata"].get("name") == name]
+        if len(homes := homes if name else namespaces) != 1:
+            return {}
+        metadata = as_new(homes[0])["metadata"]
+        return {key: metadata[key] for key in ("labels", "annotations") if key in metadata}
 
     def has(self, kind: str) -> bool:
         return kind.lower() in map(str.lower, self.kinds)

@@ -532,6 +532,12 @@ class RunsItsJobAgainUntilItHasFinished(Correct):
             it.report(phase="Succeeded" if it.get(JOB, it.hash)["status"].get("succeeded") else "Running")
 
 
+class ServesOnlyALabelledNamespace(Correct):
+    def reconcile(self, it):
+        if api.get(NAMESPACE, it.namespace)["metadata"]["labels"].get("queues") == "served":
+            super().reconcile(it)
+
+
 class LeavesItsClaims(OwnsAndWatches):
     def provide(self, it):
         pod = {
