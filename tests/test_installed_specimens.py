@@ -154,7 +154,10 @@ def test_crds_may_have_versions_that_are_not_served_and_a_conversion_that_is_nev
     client = {"service": {"name": "webhook-service", "namespace": "system"}}
     webhook = {"clientConfig": client, "conversionReviewVersions": ["v1"]}
     queues["spec"]["conversion"] = {"strategy": "Webhook", "webhook": webhook}
-    (crds := tmp_path / "crds.yaml").write_text(yaml.safe_dump_all([queues, retired, stored_unserved]))
+    to_be_corrected = crd("Shift", v1, v1 | {"name": "v2", "storage": False})
+    to_be_corrected["spec"]["conversion"] = queues["spec"]["conversion"]
+    written = yaml.safe_dump_all([queues, retired, stored_unserved, to_be_corrected])
+    (crds := tmp_path / "crds.yaml").write_text(written)
 
     project = Project(tmp_path)
     more = {"crds": None, "env": {"KUBECONFIG": "{kubeconfig}"}, "full_cluster": False}

@@ -95,7 +95,8 @@ class InstalledManifests:
             }
 
     def await_webhooks(self, check: Callable[[], None]) -> None:
-        converted = [each for each in self._crds.values() if clients_in(each)]
+        crds = filter(clients_in, self._crds.values())
+        converted = [each for each in crds if not self.routes.is_left_to_the_operator(each)]
         webhooks.await_reached(self._plane, [*converted, *self.webhooks], self.routes.connect, check)
 
     def withdraw_webhooks(self) -> None:

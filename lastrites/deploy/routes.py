@@ -13,7 +13,7 @@ from lastrites.environment.control_plane import Capability, ControlPlane
 from lastrites.environment.embedded.control_plane import EmbeddedControlPlane
 from lastrites.environment.existing.registrations import CONFINEMENT
 from lastrites.errors import BadInput
-from lastrites.kube.kinds import Json, name_and_namespace
+from lastrites.kube.kinds import CRD, Json, name_and_namespace
 from lastrites.names import OWNER_LABEL
 from lastrites.proxy.egress import to_loopback
 
@@ -39,9 +39,15 @@ class Routes:
         """It names a Service of a workload that is not run, or a URL that is none of ours."""
         return "service" not in client or bool(self._pods and not self._service(client["service"]))
 
+    def is_left_to_the_operator(self, manifest: Json) -> bool:
+        """A CRD may name a Service that is nowhere, for its operator to correct. Elsewhere it may exist."""
+        named = [each["service"] for each in clients_in(manifest) if "service" in each]
+        is_unknown = any((it["name"], it["namespace"]) not in self.services.shipped for it in named)
+        return bool(self._egress) and manifest["kind"] == CRD.name and is_unknown
+
     def routed(self, manifest: Json) -> Json:
         """The manifest as it must be installed, without the webhooks that lead nowhere."""
-        if not clients_in(manifest):
+        if not clients_in(manifest) or self.is_left_to_the_operator(manifest):
             return manifest
         manifest = copy.deepcopy(manifest)
         if manifest.get("webhooks"):
