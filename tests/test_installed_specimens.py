@@ -91,13 +91,14 @@ def test_a_pod_that_exits_is_started_again_once_another_has_made_what_it_lacks(
     assert (row["verdict"], words in said(row)) == (verdict, True), said(row)
 
 
-def with_a_webhook(folder, resource):
-    """Manifests in which the Deployment `queues` must agree to each deletion of that, and of a namespace."""
+def with_a_webhook(folder, resource, operation="DELETE"):
+    """Manifests in which the Deployment `queues` must agree to that, and to the same for a namespace."""
     *others, deployment = yaml.safe_load_all(Path(INSTALL).read_text())
     pod = deployment["spec"]["template"]["spec"]
     pod["volumes"] = [{"name": "certs", "secret": {"secretName": "serving"}}]
     pod["containers"][0]["volumeMounts"] = [{"name": "certs", "mountPath": "/certs"}]
     webhook = Path(INSTALL).with_name("webhook.yaml").read_text().replace("priorityclasses", resource)
+    webhook = webhook.replace("DELETE", operation)
     (folder / "install.yaml").write_text(f"{yaml.safe_dump_all([*others, deployment])}---\n{webhook}")
     return ["install.yaml"]
 
@@ -127,6 +128,16 @@ def test_a_webhook_in_a_pod_of_its_own_stays_up_while_the_controller_is_down(
     )
     [row] = project.rows().values()
     assert (row["verdict"], words in said(row)) == (verdict, True), said(row)
+
+
+def test_a_webhook_may_refuse_the_sample_until_the_operator_has_set_itself_up(tmp_path):
+    project, more = Project(tmp_path), {"env": {"KUBECONFIG": "{kubeconfig}"}, "full_cluster": False}
+    manifests = with_a_webhook(tmp_path, "queues", "CREATE")
+    project.declare(
+        "AdmitsNothingAtFirst", ["deleted_cleanly"], command=SPECIMEN, manifests=manifests, **more
+    )
+    [row] = project.rows().values()
+    assert row["verdict"] == "pass", said(row)
 
 
 def test_a_webhook_that_guards_deletions_is_no_error(tmp_path):

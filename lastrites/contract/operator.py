@@ -119,9 +119,15 @@ class Operator:
         return min(watched)
 
     def _begin(self) -> None:
-        run, template, name = self.run, self.template, self.cluster.unique("sample")
-        self.samples.referents.provide(template, name)
-        rehearse(self.cluster, template.sample, template.named(name), template.namespace)
+        run = self.run
+        try:
+            self._rehearse()
+        except BadInput as refusal:
+            if "webhook" not in str(refusal):
+                raise
+            # It may insist on something that the operator is still setting up, such as a default queue.
+            run.liveness.await_quiet(run.liveness.retry_seconds, since=run.history.seconds)
+            self._rehearse()
         run.liveness.canaries.append(self._sign_of_life)
         run.waiter.health_checks.append(lambda: wake_the_collector(self.cluster))
         run.lifetime.callback(self._let_it_finish)
@@ -130,6 +136,11 @@ class Operator:
         run.liveness.await_quiet()  # what it does at its start, and for the referents, is done for no sample
         run.history.cursor = run.history.now
         self.readiness.ignore_errors_so_far()
+
+    def _rehearse(self) -> None:
+        template, name = self.template, self.cluster.unique("sample")
+        self.samples.referents.provide(template, name)
+        rehearse(self.cluster, template.sample, template.named(name), template.namespace)
 
     def _sign_of_life(self, name: str) -> Condition:
         """A canary would share whatever the sample's spec names, so it never lives beside one at work."""

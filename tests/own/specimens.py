@@ -736,12 +736,17 @@ class GuardsDeletions(SharesFromItsFirstCleanUp):
         self.serve()
         super().run()
 
+    def allows(self, kind):
+        return kind != NAMESPACE.name
+
     def serve(self):
+        allows = self.allows
+
         class Review(BaseHTTPRequestHandler):
             def do_POST(self):
                 review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 asked = review.pop("request")
-                answer = {"uid": asked["uid"], "allowed": asked["kind"]["kind"] != NAMESPACE.name}
+                answer = {"uid": asked["uid"], "allowed": allows(asked["kind"]["kind"])}
                 body = json.dumps(review | {"response": answer | {"status": {"message": "it has Queues"}}})
                 self.wfile.write(f"HTTP/1.0 200 OK\r\nContent-Type: application/json\r\n\r\n{body}".encode())
 
@@ -760,6 +765,18 @@ class CleansUpOnTheEvent(Correct):
 
     def has_gone(self, namespace):
         api.delete(CONFIG_MAP, self.name, namespace)
+
+
+class AdmitsNothingAtFirst(GuardsDeletions):
+    """What it needs for that is made only once it has been asked."""
+
+    provide, clean_up = Correct.provide, Correct.clean_up
+
+    def allows(self, kind):
+        if kind == QUEUE.name and not api.get(CLASS, "default-queue"):
+            threading.Timer(0.1, api.create, [CLASS.manifest("default-queue", value=1)]).start()
+            return False
+        return True
 
 
 class OnlyGuardsDeletions(GuardsDeletions):
