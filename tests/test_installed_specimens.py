@@ -14,9 +14,11 @@ UPGRADE = "deleted_after_an_upgrade"
 # The subject, the check, its verdict, and what it must say. `Correct` knows nothing of the old finalizer.
 CASES = [
     ("FailsAndOnlyCounts", "deleted_cleanly", "error", "controller_runtime_reconcile_errors_total"),
-    ("PollsInItsCleanUp", "deleted_cleanly", "pass", "the deletion waited for one reconcile"),
+    ("PollsInItsCleanUp", "deleted_cleanly", "pass", "had to wait for one reconcile"),
+    ("PollsAgainAfterAConflict", "deleted_cleanly", "pass", "had to wait for one reconcile"),
     ("HangsAfterEachReconcile", "leaves_no_dependents", "fail", "again"),
     ("HangsAndReportsNothing", "deleted_cleanly", "error", "One reconcile has been waiting for"),
+    ("RollsOnlyOnceItsPodsAnswer", "recreated_under_the_same_name", "error", "once its Pods answer"),
     ("ProtectsItsSecret", "deleted_cleanly", "pass", ""),
     ("ProtectsItsSecret", "deleted_as_the_last_user", "pass", ""),
     ("ProtectsItsSecret", "deleted_with_its_namespace", "skipped", "watches only queues"),
@@ -47,7 +49,8 @@ def rows(tmp_path_factory):
     for name in dict.fromkeys(each[0] for each in CASES):
         env = {"KUBECONFIG": "{kubeconfig}", "ONLY": "queues" * (name == "ProtectsItsSecret")}
         checks = [each[1] for each in CASES if each[0] == name]
-        project.declare(name, checks, command=SPECIMEN, env=env, full_cluster=False, **usual)
+        more = {"reconciled": "status.phase=Pending"} if name == "RollsOnlyOnceItsPodsAnswer" else {}
+        project.declare(name, checks, command=SPECIMEN, env=env, full_cluster=False, **usual, **more)
     return project.rows()
 
 

@@ -28,6 +28,8 @@ def expect(
     run, patience = operator.run, timeouts.scaled(within + waited)
     with run.history.claims.asserting():
         if not run.waiter.until(lambda: not problems(), timeouts.scaled(within)) and patience:
+            if within:
+                operator.reconciles.give_more_time(lambda: not problems(), within)
             run.liveness.prove()  # silence proves nothing otherwise
         found = problems()
     if not found:
@@ -44,7 +46,9 @@ def expect(
 
 def expect_to_be(operator: Operator, sample: Object, ready: Condition, otherwise: Name) -> None:
     """`eventually`, from now on, and with the problem that its failure is."""
-    operator.run.history.cursor = operator.run.history.now
+    history = operator.run.history
+    history.cursor = history.now
+    operator.reconciles.give_more_time(lambda: ready.holds(history.now), 0)
     try:
         eventually(ready, seconds=operator.timeout_seconds)
     except WrongState as wrong:

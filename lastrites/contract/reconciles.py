@@ -16,7 +16,7 @@ class Reconciles:
 
     def await_idle(self, window: float | None = None) -> None:
         """It is quiet, and no reconcile keeps it from hearing of what has happened."""
-        if self.await_a_lull(window) and self.outwait_a_long_one():
+        if self.await_a_lull(window) and self._outwait_a_long_one():
             self._run.liveness.await_quiet(window, since=self._run.history.seconds)
 
     def await_a_lull(self, window: float | None = None) -> bool:
@@ -37,7 +37,19 @@ class Reconciles:
             (each for each in lasted if 2 * self._run.liveness.retry_seconds <= each <= age), default=0
         )
 
-    def outwait_a_long_one(self, is_needless: Callable[[], bool] = lambda: False) -> float:
+    def give_more_time(self, is_done: Callable[[], bool], seconds: float) -> None:
+        """If a long one is in the way. It may predate the last change, so the next is waited for too."""
+        run = self._run
+        for _ in ("this one", "the next"):
+            if not (lasted := self._outwait_a_long_one(is_done)):
+                return
+            if run.waiter.until(is_done, timeouts.scaled(seconds)):
+                run.remarks.warn(
+                    f"it had to wait for one reconcile of {run.subject.name}, of over {lasted:.0f} s"
+                )
+                return
+
+    def _outwait_a_long_one(self, is_needless: Callable[[], bool] = lambda: False) -> float:
         """Returns for how long it was seen to run, or 0 if there is none or it does not end."""
         run = self._run
         deadline, longest = run.waiter.clock() + timeouts.scaled(_LONGEST), 0.0

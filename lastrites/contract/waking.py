@@ -31,10 +31,7 @@ def await_going(operator: Operator, samples: Sequence[Sample], seconds: float) -
         lambda: has_gone() or (run.liveness.is_quiet(2 * retry) and has_promised()),
         deadline - run.waiter.clock(),
     )
-    # One that polls for something keeps the deletion waiting in its queue, until it gives up.
-    lasted = operator.reconciles.outwait_a_long_one(has_gone)
-    if lasted and run.waiter.until(has_gone, timeouts.scaled(seconds)):
-        run.remarks.warn(f"the deletion waited for one reconcile of {operator.name}, of over {lasted:.0f} s")
+    operator.reconciles.give_more_time(has_gone, seconds)
     if has_gone() or not run.build.programs or not (_is_put_off(operator) or _has_paused(operator, samples)):
         return
     promised = has_promised()

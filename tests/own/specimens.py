@@ -14,10 +14,11 @@ import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from urllib.request import urlopen
 
 from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.connection import load_kubeconfig
-from lastrites.kube.kinds import CLUSTER_ROLE, CONFIG_MAP, CRD, EVENT, NAMESPACE, POD, SECRET, Kind
+from lastrites.kube.kinds import CLUSTER_ROLE, CONFIG_MAP, CRD, EVENT, NAMESPACE, POD, SECRET, SERVICE, Kind
 from lastrites.kube.manifests import load_manifests
 from lastrites.kube.watch import Watch
 
@@ -267,6 +268,13 @@ class PollsInItsCleanUp(Correct):
         name = "workqueue_longest_running_processor_seconds"
         serve_metric(lambda: f"{name} {time.monotonic() - (self.began or time.monotonic()):.1f}")
         super().run()
+
+
+class PollsAgainAfterAConflict(PollsInItsCleanUp):
+    def clean_up(self, it):
+        super().clean_up(it)
+        time.sleep(0.6)  # its back-off
+        api.patch(QUEUE, it.name, {"metadata": {"labels": {"changed": "meanwhile"}}}, it.namespace)
 
 
 class HangsAfterEachReconcile(PollsInItsCleanUp):
@@ -569,6 +577,22 @@ class ReusesAndTrustsAName(ReusesItsResult):
     def provide(self, it):
         super().provide(it)
         it.ensure(CONFIG_MAP, it.name, owned=True)
+
+
+class RollsOnlyOnceItsPodsAnswer(OwnsAndWatches):
+    """A new Queue gets both members at once. One that has members gets no more until they answer."""
+
+    def provide(self, it):
+        if not it.get(SERVICE, it.name):
+            it.ensure(SERVICE, it.name, owned=True, spec={"selector": {"a": "b"}, "ports": [{"port": 80}]})
+            it.ensure(CONFIG_MAP, it.name, owned=True)
+        elif it.get(SERVICE, it.name)["metadata"]["ownerReferences"] != [it.owner]:
+            api.patch(SERVICE, it.name, {"metadata": {"ownerReferences": [it.owner]}}, it.namespace)
+        with suppress(OSError), urlopen(f"http://{it.name}.{it.namespace}.svc"):
+            it.ensure(CONFIG_MAP, it.name, owned=True)
+
+    def report(self, it):
+        it.report(phase="Pending")
 
 
 class ReadsItsReferentsStatus(Correct):
