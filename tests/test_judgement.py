@@ -63,6 +63,7 @@ CASES = [
     ),
     ("OwnsAndWatches", FOREGROUND, "pass", ""),
     ("MakesItsDependentsAgain", FOREGROUND, "fail", "was made again"),
+    ("MakesThemAgainWithoutWatchingThem", FOREGROUND, "fail", "was made again"),
     ("ReusesItsResult", RECREATED, "pass", ""),
     ("ReusesAndTrustsAName", RECREATED, "fail", "lacks a ConfigMap"),
     ("ReadsItsReferentsStatus", CLEANLY, "pass", ""),

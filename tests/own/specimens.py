@@ -531,6 +531,10 @@ class MakesItsDependentsAgain(OwnsAndWatches):
         self.report(it)
 
 
+class MakesThemAgainWithoutWatchingThem(MakesItsDependentsAgain):
+    watches = ()
+
+
 class RunsItsJobAgainUntilItHasFinished(Correct):
     finalizer, watches = None, (JOB,)
 

@@ -6,12 +6,14 @@ from lastrites.contract.ending import Ending
 from lastrites.contract.expectations import expect
 from lastrites.contract.hardships import held, lagging, owned_by, ready_sample
 from lastrites.contract.operator import Operator
+from lastrites.contract.referents import DENIED
 from lastrites.contract.sample import Sample
 from lastrites.facts.objects import is_live, owner_uids, owners
 from lastrites.facts.problems import Problem
 from lastrites.history.conditions import all_of
 from lastrites.history.entries import Key, Revision
 from lastrites.kube.api import tolerating
+from lastrites.names import NUDGE
 from lastrites.scenario.assertions import eventually
 from lastrites.scenario.objects import Object
 from lastrites.scenario.steps import Steps
@@ -48,10 +50,12 @@ def perform(operator: Operator, step: Steps) -> None:
     with held(watched), step("it is deleted in the foreground while the controller watches what it owns go"):
         watched.delete(propagation="Foreground")
         # A cache that lags may have it make them once more, so only those that keep coming back count.
-        for _ in range(_TIMES):
+        for time in range(_TIMES):
             operator.reconciles.await_idle()
-            if not _delete(each for each in owned_by(watched) if _slot(each.last_revision) in first):
+            if not _delete(each for each in owned_by(watched) if _slot(each.last_revision) in first) and time:
                 break
+            with tolerating(*DENIED):
+                watched.annotate(NUDGE, str(time))  # it may not watch their kinds
         else:
             expect(operator, f"nothing is made again for {watched}", lambda: _revived(watched, first))
 
