@@ -19,19 +19,26 @@ def subjects() -> list[str]:
     return [f"subjects.{each.name}" for each in pkgutil.iter_modules([str(ROOT / "subjects")])]
 
 
+def rooted_at(folder: Path) -> list[str]:
+    """pytest's arguments for a run to which no configuration of the working folder's own project applies."""
+    return [
+        f"--config-file={os.devnull}",
+        f"--rootdir={folder}",
+        f"--confcutdir={folder}",
+        "-pno:unraisableexception",  # it spends a moment on garbage collection at every exit
+        "--no-header",
+    ]
+
+
 def pytest_args(args: Sequence[str]) -> list[str]:
     """pytest's arguments for the files that `args` names, or else for all the bundled suites.
 
-    `suites/...` always means a bundled one. No configuration of the working folder's own project applies.
+    `suites/...` always means a bundled one.
     """
     return [
-        f"--config-file={os.devnull}",
-        f"--rootdir={ROOT}",
-        f"--confcutdir={ROOT}",
+        *rooted_at(ROOT),
         f"--override-ini=cache_dir={cache.entry('pytest')}",
         "-plastrites.plugin.bundled",
-        "-pno:unraisableexception",  # it spends a moment on garbage collection at every exit
-        "--no-header",
         *(_located(arg, after=before) for before, arg in pairwise(["", *args])),
     ]
 

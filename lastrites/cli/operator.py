@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lastrites import DeletionContract
+from lastrites import DeletionContract, bundle
 from lastrites.contract.declare import RESERVED, describe, read_file, release_before
 from lastrites.contract.project import Project
 from lastrites.deploy import sources
@@ -45,16 +45,8 @@ class GivenOperator:
         """pytest's arguments. Its workers are other processes, so the value waits in a private file."""
         with closing(Workspace()) as workspace:
             file = write_private(workspace.path / OPERATOR_FILE, pickle.dumps(self.declaration))
-            yield [
-                f"--config-file={os.devnull}",
-                f"--rootdir={workspace.path}",
-                f"--confcutdir={workspace.path}",
-                "-pno:cacheprovider",
-                "-pno:unraisableexception",  # it spends a moment on garbage collection at every exit
-                "-plastrites.plugin.given_operator",
-                "--no-header",
-                str(file),
-            ]
+            plugins = ["-pno:cacheprovider", "-plastrites.plugin.given_operator"]
+            yield [*bundle.rooted_at(workspace.path), *plugins, str(file)]
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

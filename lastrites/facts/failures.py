@@ -20,7 +20,7 @@ _GRAVE = ("e", "f", "error", "fatal", "severe", "critical", "panic", "dpanic")
 _FAILS = re.compile(r"(?i:\b(?:error|fail(?:s|ed|ure)?|cannot|unable|traceback)\b)|\w(?:Error|Exception)\b")
 # A lost race, and what Go's servers say of our own probes.
 _HARMLESS = re.compile(
-    r"the object has been modified|TLS handshake error .*(?:EOF|an HTTP request to an HTTPS)"
+    r"the object has been modified|TLS handshake error .*(?:EOF|an HTTP request to an HTTPS|bad certificate)"
 )
 _RETRY = re.compile(
     r"(?i)\bwill (?:be )?(?:re)?tr[yi]|\bre-?queu|\b(?:re)?try(?:ing)?(?: again)? (?:in|after)\b"

@@ -23,7 +23,6 @@ OnWrite = Callable[[str, str, int, bytes, bytes], None]  # method, URL, status, 
 MERGE_PATCH = "application/merge-patch+json"
 _PAGE = 500
 _NEVER_ESCAPED = re.compile(r"[\w.:-]+", re.ASCII)  # by JSON
-_ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 _MOST_RETRIES, _LONGEST_PAUSE = 5, 60.0
 # What an API server says while a cache fills or it starts. It asks for seconds, and needs far less.
 _WARMING_UP = (b"storage is (re)initializing", b"before all known HTTP paths have been installed")
@@ -90,7 +89,7 @@ class Api:
         self, kind: Kind, namespace: str = "", *, whole: bool = True, **query: str
     ) -> tuple[list[Json], str]:
         """Every object or its metadata, and the resourceVersion from which a watch carries on."""
-        pages = list(self._pages(kind, namespace, query, {} if whole else {"Accept": _ONLY_METADATA}))
+        pages = list(self._pages(kind, namespace, query, _accepting(whole=whole)))
         head = {"apiVersion": kind.api_version, "kind": kind.name}
         items = [head | each for page in pages for each in page.get("items") or []]
         return items, pages[-1]["metadata"].get("resourceVersion", "")
@@ -109,7 +108,7 @@ class Api:
         A page that has none of the words in `containing` is passed over unparsed.
         """
         # Asked for by us, it passes kubectl as it is, which costs far less than to pass it unpacked.
-        headers = {"Accept-Encoding": "gzip"} | ({} if whole else {"Accept": _ONLY_METADATA})
+        headers = {"Accept-Encoding": "gzip"} | _accepting(whole=whole)
         for page in self._pages(kind, namespace, query, headers, containing):
             yield from page.get("items") or []
 
@@ -268,3 +267,8 @@ def _message(body: bytes) -> str:
         return str(json.loads(body)["message"])
     except (ValueError, KeyError, TypeError):
         return body.decode(errors="replace").strip()[:500]
+
+
+def _accepting(*, whole: bool) -> dict[str, str]:
+    only_metadata = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+    return {} if whole else {"Accept": only_metadata}

@@ -178,6 +178,7 @@ class LogsOneError(Correct):
 class ComplainsOfOurProbes(Correct):
     def report(self, it):
         print("http: TLS handshake error from 127.0.0.1:4: client sent an HTTP request to an HTTPS server")
+        print("http: TLS handshake error from 127.0.0.1:5: remote error: tls: bad certificate")
 
 
 class FailsEveryReconcile(Correct):
