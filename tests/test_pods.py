@@ -4,16 +4,20 @@ import copy
 import itertools
 import os
 import shutil
+import socket
 import sys
+import threading
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
 from lastrites import Build, Choice, Cluster, Installation, Kind, Program, Subject, eventually, timeouts
 from lastrites.deploy import routes
 from lastrites.deploy.controller import Controller
-from lastrites.deploy.pod import arguments
+from lastrites.deploy.pod import arguments, probe
 from lastrites.deploy.pod.spec import DEFAULT_CONTAINER, Pod
 from lastrites.environment.setup import ClusterSetup
 from lastrites.errors import LastritesError
@@ -383,3 +387,21 @@ def test_which_container_is_the_controllers(names, chosen, expected):
         {"kind": "Pod", "metadata": metadata, "spec": {"containers": [{"name": it} for it in names.split()]}}
     )
     assert pod.container["name"] == expected
+
+
+def test_metrics_are_found_on_a_port_with_no_name(tmp_path):
+    (tmp_path / "metrics").write_text("workqueue_depth 1")
+    ports = [{"name": "health", "containerPort": 8081}, {"containerPort": 8383}]
+    template = {"spec": {"containers": [{"name": "a", "ports": ports}]}}
+    pod, asked = Pod({"kind": "Deployment", "metadata": {"name": "a"}, "spec": {"template": template}}), set()
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+
+        def connect(port):
+            asked.add(port)
+            if port != 8383:
+                raise ConnectionRefusedError
+            return socket.create_connection(server.server_address)
+
+        assert probe.metrics(pod, [], connect, "") == "workqueue_depth 1"
+    assert asked == {8080, 8383}

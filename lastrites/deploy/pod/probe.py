@@ -26,11 +26,12 @@ def passes(pod: Pod, probe: Json | None, connect: Callable[[int], socket.socket]
 
 
 def metrics(pod: Pod, flags: Sequence[str], connect: Callable[[int], socket.socket], token: str) -> str:
-    """What it serves on the ports that its names or its flags give for that. The token may be empty."""
+    """What it serves on the ports that its names or flags give for that, or on one with no name."""
     headers = [{"name": "Authorization", "value": f"Bearer {token}"}] * bool(token)
     named = [port for name, port in pod.ports.items() if re.search("metric|prom", str(name))]
     flagged = re.findall(r"-metrics[\w-]*[= ](?:\S*:)?(\d{2,5})\b", " ".join(flags))
-    for port in dict.fromkeys([*map(int, flagged), *named, 8080]):
+    unnamed = [port for name, port in pod.ports.items() if name == port]
+    for port in dict.fromkeys([*map(int, flagged), *named, 8080, *unnamed]):
         for scheme in ("HTTP", "HTTPS"):
             with suppress(OSError, OverflowError, http.client.HTTPException), connect(port) as connection:
                 status, text = _get(
