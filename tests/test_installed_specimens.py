@@ -15,10 +15,7 @@ UPGRADE = "deleted_after_an_upgrade"
 CASES = [
     ("FailsAndOnlyCounts", "deleted_cleanly", "error", "controller_runtime_reconcile_errors_total"),
     ("PollsInItsCleanUp", "deleted_cleanly", "pass", "had to wait for one reconcile"),
-    ("PollsAgainAfterAConflict", "deleted_cleanly", "pass", "had to wait for one reconcile"),
-    ("HangsAfterEachReconcile", "leaves_no_dependents", "fail", "again"),
     ("HangsAndReportsNothing", "deleted_cleanly", "error", "One reconcile has been waiting for"),
-    ("RollsOnlyOnceItsPodsAnswer", "recreated_under_the_same_name", "error", "once its Pods answer"),
     ("ProtectsItsSecret", "deleted_cleanly", "pass", ""),
     ("ProtectsItsSecret", "deleted_as_the_last_user", "pass", ""),
     ("ProtectsItsSecret", "deleted_with_its_namespace", "skipped", "watches only queues"),
@@ -49,14 +46,30 @@ def rows(tmp_path_factory):
     for name in dict.fromkeys(each[0] for each in CASES):
         env = {"KUBECONFIG": "{kubeconfig}", "ONLY": "queues" * (name == "ProtectsItsSecret")}
         checks = [each[1] for each in CASES if each[0] == name]
-        more = {"reconciled": "status.phase=Pending"} if name == "RollsOnlyOnceItsPodsAnswer" else {}
-        project.declare(name, checks, command=SPECIMEN, env=env, full_cluster=False, **usual, **more)
+        project.declare(name, checks, command=SPECIMEN, env=env, full_cluster=False, **usual)
     return project.rows()
 
 
 @pytest.mark.parametrize(("specimen", "check", "verdict", "words"), CASES)
 def test_verdict(rows, specimen, check, verdict, words):
     row = rows[specimen, check]
+    assert (row["verdict"], words in said(row)) == (verdict, True), said(row)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("specimen", "check", "verdict", "words"),
+    [
+        ("PollsAgainAfterAConflict", "deleted_cleanly", "pass", "had to wait for one reconcile"),
+        ("HangsAfterEachReconcile", "leaves_no_dependents", "fail", "again"),
+        ("RollsOnlyOnceItsPodsAnswer", "recreated_under_the_same_name", "error", "once its Pods answer"),
+    ],
+)
+def test_verdict_on_an_operator_that_waits(tmp_path, specimen, check, verdict, words):
+    project, more = Project(tmp_path), {"env": {"KUBECONFIG": "{kubeconfig}"}, "full_cluster": False}
+    more |= {"reconciled": "status.phase=Pending"} if specimen == "RollsOnlyOnceItsPodsAnswer" else {}
+    project.declare(specimen, [check], command=SPECIMEN, manifests=INSTALL, **more)
+    [row] = project.rows().values()
     assert (row["verdict"], words in said(row)) == (verdict, True), said(row)
 
 
@@ -106,6 +119,7 @@ def with_a_webhook(folder, resource, operation="DELETE"):
     return ["install.yaml"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("command", "verdict", "words"),
     [

@@ -126,6 +126,7 @@ def test_a_job_in_the_sample_keeps_running_and_a_pass_on_one_that_has_finished_s
     assert "lastrites.example/keep-running" in " ".join(step["untested"])
 
 
+@pytest.mark.long
 def test_claims_that_a_stateful_set_leaves_come_with_their_own_cure(tmp_path):
     project = Project(tmp_path)
     project.declare("LeavesItsClaims", [CLEANLY], command=SPECIMEN, full_cluster=True)
