@@ -224,7 +224,8 @@ class Readiness:
                 "or say when a sample is ready with `reconciled`"
             )
         elif not self.acted_on(sample).holds(now):
-            lines += {self._error_since_its_start(sample)} - {"", *lines}
+            if (said := self._error_since_its_start(sample)) and said not in lines:
+                lines.append(said)
             lines.append(f"{name} wrote nothing for it. If that is right, declare `reconciled`")
         elif any(each.key.kind == POD.name for each in sample.dependents_at(now)):
             met = (it for it in conditions(sample.latest).values() if it.is_true and it.is_good_if_true)

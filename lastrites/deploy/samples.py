@@ -43,8 +43,8 @@ class SampleFile:
         *_, written = (each for each in self.objects if each["kind"] == sample["kind"])
         namespaces = [each for each in self.objects if each["kind"] == NAMESPACE.name]
         name = written["metadata"].get("namespace")
-        homes = [each for each in namespaces if each["metadata"].get("name") == name]
-        if len(homes := homes if name else namespaces) != 1:
+        homes = [each for each in namespaces if not name or each["metadata"].get("name") == name]
+        if len(homes) != 1:
             return {}
         metadata = as_new(homes[0])["metadata"]
         return {key: metadata[key] for key in ("labels", "annotations") if key in metadata}

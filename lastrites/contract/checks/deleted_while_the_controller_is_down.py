@@ -5,6 +5,7 @@ from lastrites.contract.hardships import ready_sample
 from lastrites.contract.needs import OWN_PROCESS
 from lastrites.contract.operator import Operator
 from lastrites.contract.sample import Sample
+from lastrites.deploy.controller import Controller
 from lastrites.deploy.startup import writes_of
 from lastrites.errors import NotApplicable
 from lastrites.kube.api import Refused
@@ -21,9 +22,12 @@ def perform(operator: Operator, step: Steps) -> None:
         step("the controller is killed, the sample is deleted, and the controller starts again"),
         operator.stopped(),
     ):
-        if _refusal_to_delete(sample):
-            _start_its_webhooks(operator, sample)
-        if refusal := _refusal_to_delete(sample):
+        refusal = _refusal_to_delete(sample)
+        if refusal and (servers := _webhooks_in_their_own_pods(operator, sample)):
+            for server in servers:
+                server.start()
+            refusal = _refusal_to_delete(sample)
+        if refusal:
             run.remarks.warn(f"while {operator.name} is down, no {operator.kind.name} can be deleted")
             raise NotApplicable(
                 f"the sample cannot be deleted while the subject's webhook is down: {refusal}"
@@ -36,8 +40,7 @@ def perform(operator: Operator, step: Steps) -> None:
 def _refusal_to_delete(sample: Sample) -> str:
     """What a webhook's failure makes the API server say, if it does."""
     try:
-        if not sample.deletion:
-            sample.delete()
+        sample.delete()
     except Refused as refusal:
         if "webhook" not in refusal.message:
             raise
@@ -45,10 +48,8 @@ def _refusal_to_delete(sample: Sample) -> str:
     return ""
 
 
-def _start_its_webhooks(operator: Operator, sample: Sample) -> None:
-    """Only those in a Pod of their own: one that has worked for the sample must not see it go."""
+def _webhooks_in_their_own_pods(operator: Operator, sample: Sample) -> list[Controller]:
+    """One that has worked for the sample must not see it go."""
     writes = writes_of(operator.samples.actors, operator.run, sample.since)
     workers = {each.actor for each in writes if not each.key.is_lease}
-    for server in operator.installation.webhook_servers:
-        if workers and server.name not in workers:
-            server.start()
+    return [each for each in operator.installation.webhook_servers if workers and each.name not in workers]
