@@ -403,5 +403,5 @@ def test_metrics_are_found_on_a_port_with_no_name(tmp_path):
                 raise ConnectionRefusedError
             return socket.create_connection(server.server_address)
 
-        assert probe.metrics(pod, [], connect, "") == "workqueue_depth 1"
+        assert probe.Scraper(pod, [], "").read(connect) == "workqueue_depth 1"
     assert asked == {8080, 8383}

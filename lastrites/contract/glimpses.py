@@ -4,8 +4,10 @@ The history has only what belongs to the scenario.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from lastrites.contract.samples import Samples
+from lastrites.facts import entries
 from lastrites.history.entries import Key, Revision, Write
 
 
@@ -14,18 +16,16 @@ class Glimpses:
         self._samples, self._history = samples, samples.cluster.history
         self._taken: dict[Key, list[tuple[int, Revision]]] = defaultdict(list)
 
+    def changes(self) -> Iterator[Write]:
+        since = min((each.since for each in self._samples.all), default=self._history.now)
+        return entries.changes(self._history, self._samples.actors, since)
+
     def take(self) -> int:
         """Returns the moment for which they stand."""
         api, moment = self._samples.cluster.plane.api, self._history.now
-        since = min((each.since for each in self._samples.all), default=moment)
-        writes = (each for each in self._history.entries[since:moment] if isinstance(each, Write))
-        theirs = {
-            it.key: it for it in writes if it.actor in self._samples.actors and it.verb in ("patch", "update")
-        }
+        theirs = {each.key: each for each in self.changes() if each.verb in ("patch", "update")}
         for key, write in theirs.items():
-            if not (
-                write.refused or key.is_lease or write.resource == "events" or self._history.revisions(key)
-            ):
+            if not (key.is_lease or write.resource == "events" or self._history.revisions(key)):
                 found = api.get(api.find_kind(write.api_version, write.resource), key.name, key.namespace)
                 self._taken[key] += [(moment, Revision(key, found))] if found else []
         return moment

@@ -133,6 +133,7 @@ class Operator:
         run.lifetime.callback(self._let_it_finish)
         run.remarks.sample = self.samples.tested
         run.remarks.causes = lambda: causes(self.samples, self.samples.at_issue, self.readiness.failures)
+        self.reconciles.is_at_work()  # a gauge that stands still shows only from a second reading
         run.liveness.await_quiet()  # what it does at its start, and for the referents, is done for no sample
         run.history.cursor = run.history.now
         self.readiness.ignore_errors_so_far()

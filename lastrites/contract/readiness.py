@@ -9,7 +9,7 @@ from lastrites.contract.reconciles import Reconciles
 from lastrites.contract.sample import Sample, state_of
 from lastrites.contract.samples import Samples
 from lastrites.deploy.installation import Installation
-from lastrites.facts.failures import Failure, failures, last_progress, pattern
+from lastrites.facts.failures import Failure, failures, last_progress, pattern, races_lost
 from lastrites.facts.metrics import reconcile_errors
 from lastrites.facts.objects import controller_finalizers
 from lastrites.facts.ownership import creates
@@ -34,6 +34,7 @@ class Readiness:
         self._history, self._reconciles = self._run.history, reconciles
         self._noise: set[str] = set()
         self._counts: dict[str, float] = {}
+        self._counted_at = 0
         self._rises: list[Log] = []
 
     def acted_on(self, sample: Sample, since: int | None = None) -> Condition:
@@ -201,12 +202,16 @@ class Readiness:
         )
 
     def _read_metrics(self, kind: str) -> None:
+        since, self._counted_at = self._counted_at, self._history.now
         for controller in self._installation.controllers.values():
-            for series, count in reconcile_errors(controller.metrics(), kind).items():
-                before, self._counts[series] = self._counts.get(series, 0), count
-                if kind and count > before:
-                    self._rises.append(Log(controller.name, f"{series} {count:g}, among its metrics"))
-                    self._rises[-1].seconds = self._history.seconds
+            counts = reconcile_errors(controller.metrics(), kind)
+            rises = {series: count - self._counts.get(series, 0) for series, count in counts.items()}
+            harmless = races_lost(self._history.entries[since : self._counted_at], controller.name)
+            self._counts |= counts
+            if kind and sum(each for each in rises.values() if each > 0) > harmless:
+                series = max(rises, key=rises.__getitem__)
+                self._rises.append(Log(controller.name, f"{series} {counts[series]:g}, among its metrics"))
+                self._rises[-1].seconds = self._history.seconds
 
     def _why_not(self, sample: Sample, patience: float, failure: Failure | None) -> str:
         now, name = self._history.now, self._run.subject.name

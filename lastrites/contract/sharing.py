@@ -56,7 +56,7 @@ class Sharing:
         now, look = self._glimpses.take(), self._glimpses.look
         later = (each.began for each in self._canaries if each.began > sample.last_revision.index)
         life = life._replace(ended=next(later, now))
-        changed = entries.changed_for(self._history, self._samples.actors, life, look)
+        changed = entries.changed_for(self._glimpses.changes(), life, look)
         keeps, ownership = self._run.subject.keeps, self._ownership
         suspects = [key for key in changed if key.kind not in keeps and not ownership.is_a_samples(key)]
         if suspects and not self._canaries and self.can_create(sample.template):

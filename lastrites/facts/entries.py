@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from lastrites.facts.objects import is_live
@@ -32,10 +32,17 @@ class _Word(NamedTuple):
     is_listed: bool  # in a list or as a key, and so not a value that the next sample would write over
 
 
-def changed_for(history: History, actors: Collection[str], life: Life, look: Look) -> list[Key]:
+def changes(history: History, actors: Collection[str], first_sample: int) -> Iterator[Write]:
+    """The subject's writes since that moment, without those that left an object as it was before."""
+    writes = [it for it in history.entries[:] if isinstance(it, Write) and it.actor in actors]
+    old = {(it.key, it.resource_version) for it in writes if it.index < first_sample and it.resource_version}
+    later = (each for each in writes if each.index >= first_sample and not each.refused)
+    return (each for each in later if (each.key, each.resource_version) not in old)
+
+
+def changed_for(writes: Iterable[Write], life: Life, look: Look) -> list[Key]:
     """What the subject wrote to during that life, and what has since named the sample or been larger."""
-    writes = (each for each in history.entries[life.began : life.ended] if isinstance(each, Write))
-    keys = dict.fromkeys(each.key for each in writes if each.actor in actors and not each.refused)
+    keys = dict.fromkeys(each.key for each in writes if life.began <= each.index < life.ended)
 
     def has_gained(key: Key) -> bool:
         before, after = (_content(look, key, each) for each in (life.began, life.ended))

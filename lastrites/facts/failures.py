@@ -18,9 +18,10 @@ _LEVEL = re.compile(
 )
 _GRAVE = ("e", "f", "error", "fatal", "severe", "critical", "panic", "dpanic")
 _FAILS = re.compile(r"(?i:\b(?:error|fail(?:s|ed|ure)?|cannot|unable|traceback)\b)|\w(?:Error|Exception)\b")
-# A lost race, and what Go's servers say of our own probes.
+_LOST_RACE = "the object has been modified"
+# Also what Go's servers say of our own probes.
 _HARMLESS = re.compile(
-    r"the object has been modified|TLS handshake error .*(?:EOF|an HTTP request to an HTTPS|bad certificate)"
+    rf"{_LOST_RACE}|TLS handshake error .*(?:EOF|an HTTP request to an HTTPS|bad certificate)"
 )
 _RETRY = re.compile(
     r"(?i)\bwill (?:be )?(?:re)?tr[yi]|\bre-?queu|\b(?:re)?try(?:ing)?(?: again)? (?:in|after)\b"
@@ -108,6 +109,12 @@ def failures(
 def last_progress(history: History, actors: Collection[str], sample: Key, since: int) -> float:
     """When it last did something new and succeeded, on the history's clock. A failure before that is over."""
     return max((each.seconds for each in _progress(history.entries[since:], actors, sample)), default=0)
+
+
+def races_lost(entries: Iterable[Entry], actor: str) -> int:
+    """How many reconciles ended in a conflict. An error metric counts those too."""
+    lines = (each.text for each in entries if isinstance(each, Log) and each.actor == actor)
+    return sum(_LOST_RACE in each and bool(_RECONCILE_FAILED.search(each)) for each in lines)
 
 
 def pattern(line: Log) -> str:

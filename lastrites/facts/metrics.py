@@ -2,22 +2,37 @@
 
 import re
 
-_ERRORS = re.compile(r"^(\w*reconcil\w*_(?:errors|failures?)(?:_total)?(?:\{.*\})?) (\S+)$", re.MULTILINE)
-_AT_WORK = re.compile(r"^\w*(?:workqueue_depth|_active_workers)(?:\{.*\})? (\S+)$", re.MULTILINE)
-_LONGEST = re.compile(r"^\w*workqueue_longest_running_processor_seconds(?:\{.*\})? (\S+)$", re.MULTILINE)
+_LONGEST_TICK = 1.0  # client-go sets the gauge of a running reconcile twice a second
 
 
 def reconcile_errors(metrics: str, kind: str = "") -> dict[str, float]:
     """By series. Where one of several controllers is named after the kind, only its errors count."""
-    counts = {series: float(count) for series, count in _ERRORS.findall(metrics)}
+    counts = dict(_series(metrics, r"reconcil\w*_(?:errors|failures?)(?:_total)?"))
     return {each: count for each, count in counts.items() if f'"{kind.lower()}' in each.lower()} or counts
 
 
-def is_at_work(metrics: str) -> bool:
-    """A reconcile is under way, or waiting for its turn."""
-    return any(map(float, _AT_WORK.findall(metrics))) or any(reconcile_seconds(metrics))
+def has_work(metrics: str) -> bool:
+    """A worker is active, or a reconcile is waiting for its turn."""
+    return any(count for _, count in _series(metrics, "workqueue_depth|_active_workers"))
 
 
-def reconcile_seconds(metrics: str) -> list[float]:
-    """For each work queue, how long the oldest reconcile under way has run."""
-    return list(map(float, _LONGEST.findall(metrics)))
+class Stopwatches:
+    """Each work queue's gauge of its oldest reconcile. One that was shut down keeps its last value."""
+
+    def __init__(self) -> None:
+        self._since: dict[tuple[str, float], float] = {}
+
+    def running(self, metrics: str, now: float) -> list[float]:
+        """For how many seconds each has run, of those that have not stood still."""
+        shown = _series(metrics, "workqueue_longest_running_processor_seconds")
+        self._since = {each: self._since.get(each, now) for each in shown}
+        return [
+            lasted for (_, lasted), since in self._since.items() if lasted and now - since < _LONGEST_TICK
+        ]
+
+
+def _series(metrics: str, ending: str) -> list[tuple[str, float]]:
+    """Those whose names end so. The ending is searched for first, as there may be megabytes of others."""
+    found = re.finditer(rf"(?:{ending})(?:\{{.*\}})? (\S+)$", metrics, re.MULTILINE)
+    series = ((metrics[metrics.rfind("\n", 0, it.start()) + 1 : it.start(1) - 1], it[1]) for it in found)
+    return [(name, float(value)) for name, value in series if not name.startswith("#")]

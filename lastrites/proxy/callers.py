@@ -4,6 +4,7 @@ import asyncio
 import base64
 import re
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -42,6 +43,7 @@ class Callers:
         self._by_token: dict[str, Caller] = {}
         self._own_tokens: dict[Caller, str] = {}  # the others are the API server's, which can revoke them
         self._good_until: dict[str, float] = {}
+        self._reviewing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def admit(self, caller: Caller, token: str | None = None) -> str:
         """The token by which the proxy knows this caller: one that the API server issued, or its own."""
@@ -54,8 +56,9 @@ class Callers:
         token = _token(incoming)
         if not (caller := self._by_token.get(token)):
             raise Denied(401, "Unauthorized", "the proxy needs this run's credentials")
-        if token != self._own_tokens.get(caller) and self._good_until.get(token, 0) < time.monotonic():
-            await asyncio.to_thread(self._review, token)
+        async with self._reviewing[token]:  # a program that starts asks for dozens of things at once
+            if token != self._own_tokens.get(caller) and self._good_until.get(token, 0) < time.monotonic():
+                await asyncio.to_thread(self._review, token)
         if roles := list(_impersonated(incoming)):
             if not incoming.headers.get("Impersonate-User"):
                 raise Denied(400, "BadRequest", "impersonation was requested without impersonating a user")

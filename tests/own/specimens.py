@@ -267,7 +267,7 @@ class PollsInItsCleanUp(Correct):
 
     def run(self):
         name = "workqueue_longest_running_processor_seconds"
-        serve_metric(lambda: f"{name} {time.monotonic() - (self.began or time.monotonic()):.1f}")
+        serve_metric(lambda: f"{name} {time.monotonic() - self.began if self.began else 0}")
         super().run()
 
 

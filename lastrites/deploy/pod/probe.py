@@ -25,21 +25,26 @@ def passes(pod: Pod, probe: Json | None, connect: Callable[[int], socket.socket]
     return False
 
 
-def metrics(pod: Pod, flags: Sequence[str], connect: Callable[[int], socket.socket], token: str) -> str:
-    """What it serves on the ports that its names or flags give for that, or on one with no name."""
-    headers = [{"name": "Authorization", "value": f"Bearer {token}"}] * bool(token)
-    named = [port for name, port in pod.ports.items() if re.search("metric|prom", str(name))]
-    flagged = re.findall(r"-metrics[\w-]*[= ](?:\S*:)?(\d{2,5})\b", " ".join(flags))
-    unnamed = [port for name, port in pod.ports.items() if name == port]
-    for port in dict.fromkeys([*map(int, flagged), *named, 8080, *unnamed]):
-        for scheme in ("HTTP", "HTTPS"):
+class Scraper:
+    """Tries the ports that the Pod's names or flags give for metrics, and those with no name."""
+
+    def __init__(self, pod: Pod, flags: Sequence[str], token: str) -> None:
+        self._headers = [{"name": "Authorization", "value": f"Bearer {token}"}] * bool(token)
+        named = [port for name, port in pod.ports.items() if re.search("metric|prom", str(name))]
+        flagged = re.findall(r"-metrics[\w-]*[= ](?:\S*:)?(\d{2,5})\b", " ".join(flags))
+        unnamed = [port for name, port in pod.ports.items() if name == port]
+        ports = dict.fromkeys([*map(int, flagged), *named, 8080, *unnamed])
+        self._ways: dict[int, tuple[str, ...]] = dict.fromkeys(ports, ("HTTP", "HTTPS"))
+
+    def read(self, connect: Callable[[int], socket.socket]) -> str:
+        for port, scheme in [(port, each) for port, schemes in self._ways.items() for each in schemes]:
+            request = {"path": "/metrics", "scheme": scheme, "httpHeaders": self._headers}
             with suppress(OSError, OverflowError, http.client.HTTPException), connect(port) as connection:
-                status, text = _get(
-                    connection, {"path": "/metrics", "scheme": scheme, "httpHeaders": headers}, 2
-                )
+                status, text = _get(connection, request, 2)
                 if status == http.HTTPStatus.OK:
+                    self._ways[port] = (scheme,)  # the wrong one leaves an error in its log each time
                     return text
-    return ""
+        return ""
 
 
 def _get(connection: socket.socket, request: Json, seconds: float) -> tuple[int, str]:

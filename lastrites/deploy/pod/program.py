@@ -111,6 +111,10 @@ class PodProgram(LocalProgram):
         return dig(self.plane.api.get(POD, self.pod.name, self.pod.namespace), "metadata", "labels") or {}
 
     def metrics(self) -> str:
+        return self._scraper.read(self.connect) if self.is_isolated else ""
+
+    @cached_property
+    def _scraper(self) -> probe.Scraper:
         spec = self.pod.container
         flags = [
             *(spec.get("command") or []),
@@ -118,15 +122,9 @@ class PodProgram(LocalProgram):
             *self.program.command,
             *self._build.flags,
         ]
-        if not self.is_isolated:
-            return ""
-        return probe.metrics(self.pod, list(map(str, flags)), self.connect, self._monitoring_token)
-
-    @cached_property
-    def _monitoring_token(self) -> str:
-        """One that may not have it reviewed would log an error each time."""
+        # One that may not have the token reviewed would log an error each time.
         can_review = all(identity.may_create(self.pod, self.plane, each) for each in _REVIEWS)
-        return self.plane.monitoring_token if can_review else ""
+        return probe.Scraper(self.pod, list(map(str, flags)), self.plane.monitoring_token * can_review)
 
     def connect(self, port: int) -> socket.socket:
         if not self.is_isolated:
