@@ -62,12 +62,15 @@ def test_verdict(rows, specimen, check, verdict, words):
     [
         ("PollsAgainAfterAConflict", "deleted_cleanly", "pass", "had to wait for one reconcile"),
         ("HangsAfterEachReconcile", "leaves_no_dependents", "fail", "again"),
+        ("MakesThemAgainOnATimer", "leaves_no_dependents", "fail", "again"),
+        ("OwnsOnATimer", "leaves_no_dependents", "pass", ""),
         ("RollsOnlyOnceItsPodsAnswer", "recreated_under_the_same_name", "error", "once its Pods answer"),
     ],
 )
 def test_verdict_on_an_operator_that_waits(tmp_path, specimen, check, verdict, words):
     project, more = Project(tmp_path), {"env": {"KUBECONFIG": "{kubeconfig}"}, "full_cluster": False}
     more |= {"reconciled": "status.phase=Pending"} if specimen == "RollsOnlyOnceItsPodsAnswer" else {}
+    more |= {"timeout_seconds": 8} if "Timer" in specimen else {}
     project.declare(specimen, [check], command=SPECIMEN, manifests=INSTALL, **more)
     [row] = project.rows().values()
     assert (row["verdict"], words in said(row)) == (verdict, True), said(row)

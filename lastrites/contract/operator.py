@@ -17,7 +17,7 @@ from lastrites.deploy.controller import Controller
 from lastrites.deploy.installation import Installation
 from lastrites.errors import BadInput, LastritesError
 from lastrites.facts.objects import controller_finalizers
-from lastrites.history.conditions import Condition, Fact, all_of
+from lastrites.history.conditions import Condition, Fact, Scan, all_of
 from lastrites.kube.api import tolerating
 from lastrites.kube.kinds import NAMESPACE, Json, Kind
 from lastrites.kube.manifests import blaming
@@ -71,7 +71,11 @@ class Operator:
     def await_ready(self, sample: Sample, seconds: float | None = None) -> Sample:
         """For a sample whose way nothing has crossed."""
         self.readiness.await_ready(sample, seconds)
-        sample.undisturbed = self.run.history.now, sample.template
+        history = self.run.history
+        sample.undisturbed = history.now, sample.template
+        if (answer := Scan(history, self.readiness.acted_on(sample), sample.since)).found():
+            asked, answered = sample.revisions[0], history.entries[answer.moment - 1]
+            self.run.liveness.saw_an_answer_after(answered.seconds - asked.seconds)
         return sample
 
     def reconciled(self, sample: Sample) -> Condition:

@@ -21,6 +21,7 @@ class Reconciles:
 
     def await_idle(self, window: float | None = None) -> None:
         """It is quiet, and no reconcile keeps it from hearing of what has happened."""
+        window = window or self._run.liveness.lag_seconds or None
         if self.await_a_lull(window) and self._outwait_a_long_one():
             self._run.liveness.await_quiet(window, since=self._run.history.seconds)
 

@@ -16,6 +16,8 @@ from lastrites.subject import KUBERNETES, Subject
 # Given an unused name, it sets the subject a small task and returns the sign that the task is done.
 Canary = Callable[[str], Condition]
 
+_ROUND_BY_ITS_PART = 1.25
+
 
 class Unsettled(LastritesError):
     """The subject ignores a canary or never goes quiet, so nothing can be said of what it left undone."""
@@ -41,11 +43,18 @@ class Liveness:
         self._subject, self._scenario_id = subject, scenario_id
         self._history, self._waiter, self._faults, self._clusters = history, waiter, faults, clusters
         self._proving = False
+        self.lag_seconds = 0.0  # how late it may answer a change, if it has been seen to be slow
         self.activity = Activity(history)
 
     @property
     def retry_seconds(self) -> float:
-        return max(self._subject.retry_seconds, timeouts.scaled(self._subject.retry_seconds))
+        declared = self._subject.retry_seconds
+        return max(declared, timeouts.scaled(declared), self.lag_seconds)
+
+    def saw_an_answer_after(self, seconds: float) -> None:
+        """One that works on a timer is silent between its rounds. We saw only a part of one."""
+        if seconds > self._subject.retry_seconds and not self.is_compared:
+            self.lag_seconds = max(self.lag_seconds, _ROUND_BY_ITS_PART * seconds)
 
     @property
     def quiet_seconds(self) -> float:

@@ -536,6 +536,19 @@ class MakesThemAgainWithoutWatchingThem(MakesItsDependentsAgain):
     watches = ()
 
 
+class OwnsOnATimer(OwnsAndWatches):
+    def run(self):
+        Watch(api, QUEUE, lambda change, found: None)
+        while not time.sleep(4):
+            for each in queues_in(""):
+                with suppress(Refused):
+                    self.reconcile(each)
+
+
+class MakesThemAgainOnATimer(OwnsOnATimer, MakesItsDependentsAgain):
+    pass
+
+
 class RunsItsJobAgainUntilItHasFinished(Correct):
     finalizer, watches = None, (JOB,)
 
