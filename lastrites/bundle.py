@@ -25,6 +25,7 @@ def rooted_at(folder: Path) -> list[str]:
         f"--config-file={os.devnull}",
         f"--rootdir={folder}",
         f"--confcutdir={folder}",
+        "-plastrites.host.garbage",
         "-pno:unraisableexception",  # it spends a moment on garbage collection at every exit
         "--no-header",
     ]

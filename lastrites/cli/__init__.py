@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from lastrites.errors import BadInput, LastritesError
+from lastrites.host import garbage  # noqa: F401
 from lastrites.text import printable
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
