@@ -30,6 +30,7 @@ CASES = [
     ("FailsInSilence", CLEANLY, "error", "it keeps failing: FailsInSilence: patch priorityclasses"),
     ("SaysReadyAndKeepsFailing", CLEANLY, "error", "/templates/queue.conf"),
     ("FallsBackToPending", CLEANLY, "error", "phase=Pending"),
+    ("TakesManySlowSteps", CLEANLY, "error", "If it needs longer, raise timeout-seconds"),
     ("FailsBesideItsPod", CLEANLY, "error", "give --reconciled TEST"),  # and not its failure
     ("NeverComesToWork", CLEANLY, "error", 'no matches for kind \\"Certificate'),
     ("NeverComesToWorkForAFinalizer", CLEANLY, "error", "may not be at work"),

@@ -22,6 +22,8 @@ from lastrites.kube.kinds import POD, Json
 from lastrites.names import NUDGE
 from lastrites.scenario.liveness import Unsettled
 
+_LATE = 0.6  # the last part of a wait
+
 
 class NotReady(Unsettled):
     """The sample never worked."""
@@ -153,6 +155,9 @@ class Readiness:
     def _tells(self, sample: Sample) -> bool:
         return bool(self._run.subject.reconciled) or health(sample.latest) is not None
 
+    def _last_progress(self, sample: Sample) -> float:
+        return last_progress(self._history, self._samples.actors, sample.key, sample.since)
+
     def _await_recovery(self, sample: Sample, deadline: float) -> Failure | None:
         """The failure that goes on, if any. Where `reconciled` is declared, that has the last word."""
         run, history, retry = self._run, self._history, self._run.liveness.retry_seconds
@@ -162,7 +167,7 @@ class Readiness:
 
         def standing() -> list[Failure]:
             """A status that says ready outweighs all but an error about the sample that keeps coming."""
-            progress = last_progress(history, self._samples.actors, sample.key, sample.since)
+            progress = self._last_progress(sample)
             found = [each for each in self.failures(sample, sample.since) if each.last.seconds > progress]
             if self._tells(sample):
                 progress = sample.last_revision.seconds
@@ -220,6 +225,8 @@ class Readiness:
             f"the sample never became ready, so its deletion would prove nothing (waited {patience:g} s)",
             *dict.fromkeys(f"found: {each.text}" for each in facts),
         ]
+        if (ago := self._history.seconds - self._last_progress(sample)) < patience * _LATE:
+            lines.append(f"{name} took a new step {ago:.0f} s ago. If it needs longer, raise timeout-seconds")
         if failure:
             lines += [f"it keeps failing: {failure.last}"] * (str(failure.last) not in "".join(lines))
             lines.append("If that failure is harmless, say when a sample is ready with `reconciled`")

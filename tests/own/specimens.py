@@ -166,6 +166,14 @@ class Correct:
 # Is it ready?
 
 
+class TakesManySlowSteps(Correct):
+    def provide(self, it):
+        it.report(phase="Pending")
+        for step in range(100):
+            it.ensure(CONFIG_MAP, f"{it.hash}-{step}", owned=True)
+            time.sleep(0.4)
+
+
 class LogsOneError(Correct):
     has_logged = False
 
