@@ -1,4 +1,4 @@
-"""A child process in a group of its own, which cannot outlive the run."""
+"""A child process in a group of its own, which outlives neither it nor the run."""
 
 import contextlib
 import math
@@ -41,6 +41,7 @@ class Process:
         self.name = name
         self.sidecars: Sequence[Process] = ()  # are checked and killed with it
         self._killed = False
+        self._has_group = True
         self._last_lines: deque[str] = deque(maxlen=200)
         self._child = subprocess.Popen(
             ["/bin/sh", "-c", _SIGN_IN, name, *map(str, command)],
@@ -60,11 +61,11 @@ class Process:
 
     @property
     def running(self) -> bool:
-        return self._child.poll() is None
+        return self._exit_code() is None
 
     def check(self) -> None:
         """Raise if the process has ended by itself."""
-        code = self._child.poll()
+        code = self._exit_code()
         if code is None or self._killed:
             for sidecar in self.sidecars:
                 sidecar.check()
@@ -101,8 +102,13 @@ class Process:
 
     def wait(self) -> int:
         code = self._child.wait()
+        self._end_group()
         self._reader.join(5)
         return code
+
+    def terminate(self) -> None:
+        """Ask its whole group to end."""
+        self._signal_group(signal.SIGTERM)
 
     def kill(self) -> None:
         if self._killed:
@@ -110,13 +116,28 @@ class Process:
         self._killed = True
         self._end()
         self.wait()
-        reaper.forget_group(self._child.pid)
         for sidecar in self.sidecars:
             sidecar.kill()
 
     def _end(self) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._child.pid, signal.SIGKILL)
+        self._end_group()
+
+    def _exit_code(self) -> int | None:
+        if (code := self._child.poll()) is not None:
+            self._end_group()
+        return code
+
+    def _end_group(self) -> None:
+        """As soon as its leader is collected, and never again: the number may then go to a stranger."""
+        if self._has_group:
+            self._signal_group(signal.SIGKILL)
+            self._has_group = False
+            reaper.forget_group(self.pid)
+
+    def _signal_group(self, number: signal.Signals) -> None:
+        if self._has_group:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, number)
 
     def _read(self, on_line: Callable[[str], object]) -> None:
         assert self._child.stdout

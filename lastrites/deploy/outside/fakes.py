@@ -1,7 +1,5 @@
 """The servers of --fake. Each scenario has its own, so that none meets what another has left."""
 
-import os
-import signal
 import socket
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
@@ -43,8 +41,7 @@ class Fakes:
 
     def close(self) -> None:
         for each in self._processes:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(each.pid, signal.SIGTERM)
+            each.terminate()
         try:
             with suppress(LastritesError):
                 timeouts.poll(self._have_stopped, _GRACE_SECONDS, str)
@@ -57,9 +54,10 @@ class Fakes:
         return all(map(_is_listened_on, self._awaited))
 
     def _have_stopped(self) -> bool:
-        return not any(each.running for each in self._processes) and not any(
-            map(_is_listened_on, self._awaited)
-        )
+        """The ports first, as a server is killed once its shell is seen to have ended."""
+        if any(map(_is_listened_on, self._awaited)):
+            return False
+        return not any(each.running for each in self._processes)
 
     def _why_not(self) -> str:
         silent = ", ".join(str(each) for each in self._awaited if not _is_listened_on(each))
