@@ -11,6 +11,8 @@ from tests.own import SPECIMEN, Project, said
 INSTALL = str(Path(__file__).parent / "own" / "install.yaml")
 AFTER, BEFORE = "uninstalled_after_its_objects", "uninstalled_before_its_objects"
 UPGRADE = "deleted_after_an_upgrade"
+UNANSWERED = "once its calls are answered"
+
 # The subject, the check, its verdict, and what it must say. `Correct` knows nothing of the old finalizer.
 CASES = [
     ("FailsAndOnlyCounts", "deleted_cleanly", "error", "controller_runtime_reconcile_errors_total"),
@@ -64,7 +66,12 @@ def test_verdict(rows, specimen, check, verdict, words):
         ("HangsAfterEachReconcile", "leaves_no_dependents", "fail", "again"),
         ("MakesThemAgainOnATimer", "leaves_no_dependents", "fail", "again"),
         ("OwnsOnATimer", "leaves_no_dependents", "pass", ""),
-        ("RollsOnlyOnceItsPodsAnswer", "recreated_under_the_same_name", "error", "once its Pods answer"),
+        ("RollsOnlyOnceItsPodsAnswer", "recreated_under_the_same_name", "error", UNANSWERED),
+        ("RestartsWhatItAdopts", "recreated_under_the_same_name", "error", UNANSWERED),
+        ("DrainsItsPods", "deleted_cleanly", "error", "--outside '*.svc=PORT'"),
+        ("DeregistersOutside", "deleted_cleanly", "error", "--outside registry.example=PORT"),
+        ("DrainsPodsThatItHasDeleted", "deleted_cleanly", "fail", "is terminating"),
+        ("WatchesItsPodsAndNeverLetsGo", "deleted_cleanly", "fail", "is terminating"),
     ],
 )
 def test_verdict_on_an_operator_that_waits(tmp_path, specimen, check, verdict, words):

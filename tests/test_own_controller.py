@@ -148,7 +148,7 @@ def test_what_the_spec_names_is_a_leak_though_every_sample_would_share_it(rows):
 def test_siblings_that_name_one_dependent_cannot_be_judged_until_the_name_has_a_placeholder(rows):
     row = rows["one-class-for-two", "deleted_beside_a_sibling"]
     assert row["verdict"] == "skipped"
-    assert "both name PriorityClass gold" in row["message"]
+    assert "Both name PriorityClass gold" in row["message"]
     assert verdicts(rows, "a-class-each") == {"deleted_beside_a_sibling": "pass"}
 
 

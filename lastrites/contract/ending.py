@@ -4,6 +4,7 @@ from lastrites import timeouts
 from lastrites.contract.expectations import expect, fenced, still_there
 from lastrites.contract.operator import Operator
 from lastrites.contract.sample import Sample
+from lastrites.contract.unanswered import excused_if, waits_in_its_clean_up
 from lastrites.contract.waking import await_going
 from lastrites.facts.lateness import deleted_late
 from lastrites.facts.objects import controller_finalizers
@@ -38,7 +39,8 @@ class Ending:
             if still_there(self._samples)():
                 self._operator.readiness.refuse_a_verdict_if_it_never_ran()
             claim = all_of(each.gone for each in self._samples).claim
-            expect(self._operator, claim, still_there(self._samples), waited=self._patience)
+            with excused_if(lambda _: any(map(waits_in_its_clean_up, self._samples))):
+                expect(self._operator, claim, still_there(self._samples), waited=self._patience)
 
     def nothing_is_left(self, *, linger: bool = False) -> None:
         with self._step("its dependents go, and none comes back"):

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 
 from lastrites import timeouts
 from lastrites.contract.operator import Operator
+from lastrites.contract.sample import Sample
+from lastrites.contract.unanswered import excused_if, waits_for_its_pods
 from lastrites.errors import LastritesError
 from lastrites.facts.problems import Name, Problem, stuck
 from lastrites.facts.refusals import standing_refusals
@@ -44,13 +46,14 @@ def expect(
     raise wrong
 
 
-def expect_to_be(operator: Operator, sample: Object, ready: Condition, otherwise: Name) -> None:
+def expect_to_be(operator: Operator, sample: Sample, ready: Condition, otherwise: Name) -> None:
     """`eventually`, from now on, and with the problem that its failure is."""
     history = operator.run.history
     history.cursor = history.now
     operator.reconciles.give_more_time(lambda: ready.holds(history.now), 0)
     try:
-        eventually(ready, seconds=operator.timeout_seconds)
+        with excused_if(lambda _: sample.live.holds(history.now) and waits_for_its_pods(sample)):
+            eventually(ready, seconds=operator.timeout_seconds)
     except WrongState as wrong:
         wrong.problems = [Problem(otherwise, sample.key, (sample.last_revision,))]
         raise

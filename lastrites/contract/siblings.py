@@ -17,7 +17,7 @@ from lastrites.kube.api import Refused
 
 # Together no longer than "sample": what an operator builds from a name must often fit 63 characters.
 SHORT, TWIN = "j", "-twin"  # no other name of ours has a j before its id
-_NO_TWO_SAMPLES = "two samples with one spec get in each other's way: write {name} in what must differ"
+_NO_TWO_SAMPLES = "two samples with one spec get in each other's way: write {name} in what must differ."
 
 
 def delete_one_of_two(operator: Operator, sibling_name: str, submit: Callable[[], Sample]) -> None:
@@ -80,5 +80,5 @@ def _harm_to(operator: Operator, sibling: Sample, sample: Sample, alone: int, si
     if lost and all(
         each.key.kind in fewer and ownership.is_named_by_the_spec(each.key, sample.key) for each in lost
     ):
-        raise NotApplicable(f"{_NO_TWO_SAMPLES}\nboth name {lost[0].key}")
+        raise NotApplicable(f"{_NO_TWO_SAMPLES}\nBoth name {lost[0].key}")
     return [Problem("harmed", each.key, (each,), sample=sibling.key) for each in lost]

@@ -44,7 +44,7 @@ def refused_work(history: History, since: int, settings: str = "") -> list[Call]
     """
     refused = [each for each in calls(history.entries[:]) if each.phase == "refused" and each.may_write]
     habitual = {each.about for each in refused if each.index < since}
-    ours, numbers = _addresses_in_the_cluster(history), set(re.findall(r"\b\d+\b", settings))
+    ours, numbers = _addresses(history, history.latest()), set(re.findall(r"\b\d+\b", settings))
     return [
         each
         for each in refused
@@ -55,9 +55,10 @@ def refused_work(history: History, since: int, settings: str = "") -> list[Call]
     ]
 
 
-def is_for_a_pod(history: History, call: Call) -> bool:
-    """One that the scenario has, or a Service of those. What it holds goes with it."""
-    return _is_among(call, _addresses_in_the_cluster(history))
+def is_for_a_pod(history: History, call: Call, *, live: bool = False) -> bool:
+    """One that the scenario has had, or a Service of those. What it holds goes with it."""
+    objects = (each for each in history.latest() if not (live and each.deleted))
+    return _is_among(call, _addresses(history, objects))
 
 
 def names_an_object(history: History, text: str) -> bool:
@@ -99,9 +100,9 @@ def _moment_of(history: History, released: Revision) -> int:
     return min(released.index, max(made, default=released.index))
 
 
-def _addresses_in_the_cluster(history: History) -> set[str]:
+def _addresses(history: History, objects: Iterable[Revision]) -> set[str]:
     found = set()
-    for each in history.latest():
+    for each in objects:
         if (each.key.group, each.key.kind) == (SERVICE.group, SERVICE.name) and dig(
             each.object, "spec", "selector"
         ):

@@ -14,7 +14,7 @@ import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 from lastrites.kube.api import Api, Refused, tolerating
 from lastrites.kube.connection import load_kubeconfig
@@ -619,6 +619,50 @@ class RollsOnlyOnceItsPodsAnswer(OwnsAndWatches):
 
     def report(self, it):
         it.report(phase="Pending")
+
+
+class HasPods(Correct):
+    def provide(self, it):
+        it.ensure(SERVICE, it.name, owned=True, spec={"selector": {"a": "b"}, "ports": [{"port": 80}]})
+
+    def ask(self, it, path):
+        urlopen(f"http://{it.name}.{it.namespace}.svc/{path}").close()
+
+
+class RestartsWhatItAdopts(HasPods):
+    """Members that it takes over are restarted, and the Queue is ready once they answer."""
+
+    def report(self, it):
+        if it.get(SERVICE, it.name)["metadata"]["ownerReferences"] != [it.owner]:
+            api.patch(SERVICE, it.name, {"metadata": {"ownerReferences": [it.owner]}}, it.namespace)
+            it.report(phase="Pending")
+        if it.found.get("status", {}).get("phase") == "Pending":
+            self.ask(it, "health")
+        super().report(it)
+
+
+class DrainsItsPods(HasPods):
+    def clean_up(self, it):
+        self.ask(it, "drain")
+
+
+class DrainsPodsThatItHasDeleted(DrainsItsPods):
+    def clean_up(self, it):
+        it.remove(SERVICE, it.name)
+        super().clean_up(it)
+
+
+class WatchesItsPodsAndNeverLetsGo(HasPods):
+    def reconcile(self, it):
+        if not it.is_terminating:
+            super().reconcile(it)
+        with suppress(OSError):
+            self.ask(it, "health")
+
+
+class DeregistersOutside(Correct):
+    def clean_up(self, it):
+        urlopen(Request(f"http://registry.example/{it.name}", method="DELETE")).close()
 
 
 class ReadsItsReferentsStatus(Correct):

@@ -9,16 +9,13 @@ from lastrites.contract.expectations import expect, expect_to_be
 from lastrites.contract.hardships import owned_by, ready_sample
 from lastrites.contract.operator import Operator
 from lastrites.contract.sample import Sample
+from lastrites.contract.unanswered import excused_if, waits_for_its_pods
 from lastrites.environment.control_plane import Capability
-from lastrites.errors import LastritesError
 from lastrites.facts.objects import is_live, owner_uids
-from lastrites.facts.outside import is_for_a_pod, unanswered
 from lastrites.facts.problems import Problem
-from lastrites.facts.status import health
 from lastrites.history.entries import Key, Revision, Write
 from lastrites.names import OUTSIDE
 from lastrites.proxy.faults import Fault
-from lastrites.scenario.outcomes import WrongState
 from lastrites.scenario.steps import Steps
 
 NEEDS = ()
@@ -96,21 +93,9 @@ def _expect_equipment(
         first = [each for each in kinds if each in own_kinds] or kinds
         return [Problem("unserved", kind, tuple(got()), sample=new.key) for kind in first]
 
-    try:
-        claim = f"the new {new} has as many dependents of each kind as its like"
+    claim = f"the new {new} has as many dependents of each kind as its like"
+    with excused_if(lambda wrong: own_kinds >= {it.key for it in wrong.problems} and waits_for_its_pods(new)):
         expect(operator, claim, lacks, within=seconds)
-    except WrongState as wrong:
-        if own_kinds >= {each.key for each in wrong.problems} and _waits_for_its_pods(new):
-            raise LastritesError(
-                f"it may make the rest once its Pods answer, so this proves nothing\n{wrong}"
-            ) from None
-        raise
-
-
-def _waits_for_its_pods(sample: Sample) -> bool:
-    history = sample.cluster.history
-    refused = (each for each in unanswered(history.entries[sample.since :]) if each.phase == "refused")
-    return health(sample.latest) != "ready" and any(is_for_a_pod(history, each) for each in refused)
 
 
 def _hold_the_collector(operator: Operator, sample: Sample) -> Fault:
