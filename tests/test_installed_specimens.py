@@ -70,6 +70,7 @@ def test_verdict(rows, specimen, check, verdict, words):
         ("RestartsWhatItAdopts", "recreated_under_the_same_name", "error", UNANSWERED),
         ("DrainsItsPods", "deleted_cleanly", "error", "--outside '*.svc=PORT'"),
         ("DeregistersOutside", "deleted_cleanly", "error", "--outside registry.example=PORT"),
+        ("AsksARegistryBeforeItLetsGo", "deleted_cleanly", "error", UNANSWERED),
         ("DrainsPodsThatItHasDeleted", "deleted_cleanly", "fail", "is terminating"),
         ("WatchesItsPodsAndNeverLetsGo", "deleted_cleanly", "fail", "is terminating"),
     ],

@@ -35,6 +35,8 @@ CASES = [
     ("NeverComesToWork", CLEANLY, "error", 'no matches for kind \\"Certificate'),
     ("NeverComesToWorkForAFinalizer", CLEANLY, "error", "may not be at work"),
     ("SharesAClass", CLEANLY, "pass", ""),
+    ("SharesAClassAndServesOneQueue", CLEANLY, "error", "whether all samples share PriorityClass"),
+    ("LeaksWhatTheNextOneNeeds", CLEANLY, "fail", "left behind: ConfigMap lock"),
     ("ReportsOnATimer", CLEANLY, "pass", ""),
     ("ServesItsOwnQueueLate", CLEANLY, "pass", ""),
     ("SharesOneAndLeaksOne", CLEANLY, "fail", "left behind: PriorityClass"),
@@ -157,3 +159,12 @@ def test_an_entry_is_found_in_an_object_as_large_as_a_crd():
         for name, began in (("x1", 0), ("x2", 10))
     )
     assert left_in(look, key, sample, other).name == "leaked"
+
+
+@pytest.mark.long
+def test_a_pod_that_cannot_start_is_quoted_with_its_warning(tmp_path):
+    project = Project(tmp_path)
+    project.declare("MountsOneClaimOnTwoNodes", [CLEANLY], command=SPECIMEN, full_cluster=True)
+    [row] = project.rows().values()
+    assert (row["verdict"], "is Pending: Multi-Attach error" in said(row)) == ("error", True), said(row)
+    assert "No image runs" not in said(row)

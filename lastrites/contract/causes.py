@@ -10,7 +10,7 @@ from lastrites.facts.refusals import standing_refusals
 from lastrites.history.conditions import Fact
 from lastrites.history.entries import Write
 from lastrites.history.history import History
-from lastrites.kube.kinds import POD, dig
+from lastrites.kube.kinds import POD, Json, dig
 from lastrites.results.outside import troubles
 
 _MOST_PODS, _LONGEST_QUOTE = 3, 700
@@ -47,11 +47,17 @@ def _refusals(samples: Samples) -> Iterator[Fact]:
         yield Fact(f"refused by lastrites itself, and not repeated with success: {write}", write.index)
 
 
+def _warnings(history: History, uid: str) -> list[Json]:
+    events = (each.object for each in history.latest() if each.key.is_event)
+    return [it for it in events if it.get("type") == "Warning" and dig(it, "involvedObject", "uid") == uid]
+
+
 def _pending_pods(history: History) -> Iterator[Fact]:
     pods = [each for each in history.latest() if (each.key.group, each.key.kind) == (POD.group, POD.name)]
     pending = [each for each in pods if not each.deleted and dig(each.object, "status", "phase") == "Pending"]
     for pod in [each for each in pending if not each.canary][:_MOST_PODS]:
         said = [each.get("message") for each in dig(pod.object, "status", "conditions") or []]
         unplaced = "" if dig(pod.object, "spec", "nodeName") else "no Node has been given it"
+        said += [each.get("message") for each in _warnings(history, pod.uid)][-1:]
         reason = next(filter(None, said), unplaced)
         yield Fact(f"{pod.key} is Pending" + (f": {reason}" if reason else ""), pod.index)

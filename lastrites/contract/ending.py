@@ -6,12 +6,15 @@ from lastrites.contract.operator import Operator
 from lastrites.contract.sample import Sample
 from lastrites.contract.unanswered import excused_if, waits_in_its_clean_up
 from lastrites.contract.waking import await_going
+from lastrites.errors import LastritesError
 from lastrites.facts.lateness import deleted_late
 from lastrites.facts.objects import controller_finalizers
 from lastrites.facts.problems import Problem, stuck
 from lastrites.history.conditions import all_of
+from lastrites.history.entries import Key
 from lastrites.kube.kinds import NAMESPACE, PERSISTENT_VOLUME_CLAIM
 from lastrites.scenario.liveness import Unsettled
+from lastrites.text import some
 
 # The namespace controller pauses for 5 s before each pass, and needs several.
 NAMESPACE_SECONDS = 20
@@ -78,9 +81,10 @@ class Ending:
 
     def _dependents_go(self) -> None:
         run, sharing = self._run, self._operator.sharing
+        undecided: set[Key] = set()
 
         def left() -> list[Problem]:
-            return [each for sample in self._samples for each in sharing.left_by(sample)]
+            return [it for each in self._samples for it in sharing.left_by(each) if it.key not in undecided]
 
         def is_decided() -> bool:
             return not left() or sharing.has_shown_a_leak
@@ -102,8 +106,12 @@ class Ending:
                 sharing.remove_and_compare(self._operator.stopped)
             else:
                 sharing.sift(self._operator.stopped)
-        except Unsettled:
-            run.remarks.warn("no later sample became ready, so nothing was shown to be shared by all")
+        except Unsettled as obstacle:
+            undecided = sharing.undecided(left(), str(obstacle))
+            doubt = f"cannot tell whether all samples share {some(sorted(map(str, undecided)))}"
+            if undecided and not left():
+                raise LastritesError(f"{doubt}, as no later one became ready\n{obstacle}") from None
+            run.remarks.warn(doubt if undecided else "no later sample became ready")
         claim = all_of(each.has_no_dependents for each in self._samples).claim
         ownership = self._operator.samples.ownership
         are_claims = all(

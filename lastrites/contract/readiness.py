@@ -18,7 +18,7 @@ from lastrites.history.conditions import Condition, occurred
 from lastrites.history.entries import Entry, Log, Revision, Write
 from lastrites.kube.api import tolerating
 from lastrites.kube.discovery import FAILURES, Discovery
-from lastrites.kube.kinds import POD, Json
+from lastrites.kube.kinds import POD, Json, dig
 from lastrites.names import NUDGE
 from lastrites.scenario.liveness import Unsettled
 
@@ -239,7 +239,7 @@ class Readiness:
             if (said := self._error_since_its_start(sample)) and said not in lines:
                 lines.append(said)
             lines.append(f"{name} wrote nothing for it. If that is right, declare `reconciled`")
-        elif any(each.key.kind == POD.name for each in sample.dependents_at(now)):
+        elif _may_await_its_images(sample.dependents_at(now)):
             met = (it for it in conditions(sample.latest).values() if it.is_true and it.is_good_if_true)
             tests = [f"condition={each.type}" for each in met]
             phases = phase_fields(sample.latest).items()
@@ -249,6 +249,13 @@ class Readiness:
                 f"No image runs in its Pods. If it can get no further without, give --reconciled {test}"
             )
         return "\n".join(lines)
+
+
+def _may_await_its_images(dependents: list[Revision]) -> bool:
+    """A Pod that its Node cannot start is a better explanation."""
+    pods = [each.object for each in dependents if each.key.kind == POD.name]
+    placed = (each for each in pods if dig(each, "spec", "nodeName"))
+    return bool(pods) and all(dig(each, "status", "phase") != "Pending" for each in placed)
 
 
 def _marks(found: Json) -> list[object]:

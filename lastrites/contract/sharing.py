@@ -3,6 +3,7 @@
 A canary, which is a copy of the sample under another name, lives and is deleted undisturbed.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -50,6 +51,12 @@ class Sharing:
     @property
     def has_shown_a_leak(self) -> bool:
         return any(each.key not in self._ownership.shared for each in self._condemned)
+
+    def undecided(self, left: list[Problem], obstacle: str) -> set[Key]:
+        """What only a canary could have judged. What is named as the canary's obstacle is a leak."""
+        named, is_certain = set(re.findall(r"[\w.-]*\w", obstacle)), self._ownership.is_certain
+        leaks = (each for each in left if each.name == "leaked" and each.key.name not in named)
+        return {each.key for each in leaks if each.sample and not is_certain(each.key, each.sample)}
 
     def entries_left_by(self, sample: Sample, life: entries.Life) -> list[Problem]:
         """In what all samples share, or in anything else that the subject has changed for this one."""

@@ -28,13 +28,16 @@ def waits_for_its_pods(sample: Sample) -> bool:
 
 
 def waits_in_its_clean_up(sample: Sample) -> bool:
-    """A call that it also made before the deletion, such as for its Pods' health, is no part of that."""
+    """What it also asked its Pods before the deletion, such as their health, is no part of that."""
     history, deletion = sample.cluster.history, sample.deletion
     if not deletion or sample.last_revision.deleted:
         return False
     usual = {_purpose(each) for each in calls(history.entries[: deletion.index])}
-    awaited = [*_refused_for_pods(sample, deletion.index), *refused_work(history, deletion.index)]
-    return any(_purpose(each) not in usual for each in awaited)
+    if any(_purpose(each) not in usual for each in _refused_for_pods(sample, deletion.index)):
+        return True
+    since = (each for each in calls(history.entries[deletion.index :]) if not is_for_a_pod(history, each))
+    work = refused_work(history, deletion.index)
+    return any(each.names_an_object or each in work for each in since)
 
 
 def _refused_for_pods(sample: Sample, since: int) -> list[Call]:

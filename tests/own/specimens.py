@@ -347,6 +347,20 @@ class SharesAClass(Correct):
         super().provide(it)
 
 
+class SharesAClassAndServesOneQueue(SharesAClass):
+    served = None
+
+    def report(self, it):
+        self.served = self.served or it.uid
+        it.report(phase="Ready" if it.uid == self.served else "Pending")
+
+
+class LeaksWhatTheNextOneNeeds(Correct):
+    def provide(self, it):
+        if "status" not in it.found:
+            api.create(CONFIG_MAP.manifest("lock", {"namespace": it.namespace}))
+
+
 class ReportsOnATimer(Correct):
     """Some time after each start, whatever its Queues do. The first Queue is slow enough to see that."""
 
@@ -590,6 +604,19 @@ class FailsBesideItsPod(Correct):
         it.report(stage="error")
 
 
+class MountsOneClaimOnTwoNodes(Correct):
+    def reconcile(self, it):
+        claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+        it.ensure(Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims"), "data", spec=claim)
+        spec = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}
+        spec["containers"] = [
+            {"name": "a", "image": "a", "volumeMounts": [{"name": "data", "mountPath": "/a"}]}
+        ]
+        for node in ("simulated-1", "simulated-2"):
+            it.ensure(POD, node, owned=True, spec=spec | {"nodeName": node})
+        it.report(phase="Pending")
+
+
 class ReusesItsResult(Correct):
     finalizer = None
 
@@ -663,6 +690,17 @@ class WatchesItsPodsAndNeverLetsGo(HasPods):
 class DeregistersOutside(Correct):
     def clean_up(self, it):
         urlopen(Request(f"http://registry.example/{it.name}", method="DELETE")).close()
+
+
+class AsksARegistryBeforeItLetsGo(Correct):
+    def is_registered(self, it):
+        with suppress(OSError), urlopen(f"http://registry.example/{it.name}") as answer:
+            return answer.read() == b"registered"
+        return True
+
+    def reconcile(self, it):
+        if not (self.is_registered(it) and it.is_terminating):
+            super().reconcile(it)
 
 
 class ReadsItsReferentsStatus(Correct):
