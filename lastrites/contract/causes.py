@@ -20,17 +20,18 @@ def causes(
     samples: Samples, about: Iterable[Sample], failures: Callable[[Sample, int], list[Failure]]
 ) -> list[Fact]:
     history, facts = samples.cluster.history, list(_refusals(samples))
-    moments = []
+    moments, is_a_canary = [], False
     for sample in about:
         if not (last := sample.last_revision).deleted:
             facts += [Fact(f"{sample} reports {each}", last.index) for each in status.failures(last.object)]
+        is_a_canary |= last.canary
         since = deletion.index if (deletion := sample.deletion) else sample.since
         moments.append(since if deletion and sample.undisturbed else 0)  # what it was ready with is no cause
         said = [each for each in failures(sample, since) if not isinstance(each.last, Write)]
         facts += map(
             quote, sorted(said, key=lambda each: (each.is_about_the_sample, len(each.signs) > 1))[-1:]
         )
-    return [*facts, *troubles(history, min(moments, default=0)), *_pending_pods(history)]
+    return [*facts, *troubles(history, min(moments, default=0)), *_pending_pods(history, is_a_canary)]
 
 
 def quote(failure: Failure) -> Fact:
@@ -52,10 +53,10 @@ def _warnings(history: History, uid: str) -> list[Json]:
     return [it for it in events if it.get("type") == "Warning" and dig(it, "involvedObject", "uid") == uid]
 
 
-def _pending_pods(history: History) -> Iterator[Fact]:
+def _pending_pods(history: History, canaries_too: bool) -> Iterator[Fact]:
     pods = [each for each in history.latest() if (each.key.group, each.key.kind) == (POD.group, POD.name)]
     pending = [each for each in pods if not each.deleted and dig(each.object, "status", "phase") == "Pending"]
-    for pod in [each for each in pending if not each.canary][:_MOST_PODS]:
+    for pod in [each for each in pending if canaries_too or not each.canary][:_MOST_PODS]:
         said = [each.get("message") for each in dig(pod.object, "status", "conditions") or []]
         unplaced = "" if dig(pod.object, "spec", "nodeName") else "no Node has been given it"
         said += [each.get("message") for each in _warnings(history, pod.uid)][-1:]
