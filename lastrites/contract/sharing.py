@@ -111,10 +111,12 @@ class Sharing:
             self._await_late_work()
             self._condemn(sample, [each for each in left if not self._is_still_there(each)])
             early = [each for each in left if each.key in had and self._is_still_there(each)]
-            made_once, needed = _kinds(had) - _kinds(got), _kinds(each.key for each in early)
-            self._excuse(
-                each for each in early if needed[each.key.of_its_kind] <= made_once[each.key.of_its_kind]
-            )
+            # What those own was counted among what it had, so it must be among what stays.
+            stay = (each.key for each in self._left(sample) if self._is_in_doubt(each, sample))
+            made_once = _kinds(had) - _kinds(got)
+            suspect = _kinds(had.intersection(stay)) - made_once
+            suspect += _kinds(each.key for each in self._in_doubt(canary))
+            self._excuse(each for each in early if each.key.of_its_kind not in suspect)
             self._twins[sample.key] = canary
 
     def remove_and_compare(self, stopped: Callable[[], AbstractContextManager[object]]) -> None:
@@ -182,9 +184,12 @@ class Sharing:
             restarted + delay + self._run.liveness.retry_seconds - history.seconds,
         )
 
+    def _left(self, sample: Sample) -> list[Revision]:
+        return [self._history.revisions(each.key)[-1] for each in sample.left_at(self._history.now)]
+
     def _left_at_the_top(self, sample: Sample) -> list[Revision]:
         """What one of these owns shares its fate."""
-        left = [self._history.revisions(each.key)[-1] for each in sample.left_at(self._history.now)]
+        left = self._left(sample)
         uids = {each.uid for each in left}
         return [each for each in left if uids.isdisjoint(owner_uids(each.object))]
 

@@ -355,10 +355,44 @@ class SharesAClassAndServesOneQueue(SharesAClass):
         it.report(phase="Ready" if it.uid == self.served else "Pending")
 
 
+class SharesAFamily(Correct):
+    """A shared Secret owns a shared ConfigMap, and each Queue has a ConfigMap too."""
+
+    def provide(self, it):
+        it.ensure(SECRET, "store")
+        if not it.get(CONFIG_MAP, "store"):
+            uid = it.get(SECRET, "store")["metadata"]["uid"]
+            owner = {"apiVersion": "v1", "kind": "Secret", "name": "store", "uid": uid}
+            api.create(CONFIG_MAP.manifest("store", {"namespace": it.namespace, "ownerReferences": [owner]}))
+        it.ensure(CONFIG_MAP, it.hash)
+        self.remembered = it.hash
+
+    def clean_up(self, it):
+        it.remove(CONFIG_MAP, it.hash)
+
+
+class SharesAFamilyAndForgets(SharesAFamily):
+    remembered = "nothing"
+
+    def clean_up(self, it):
+        it.remove(CONFIG_MAP, self.remembered)
+
+
+class LeaksBesideWhatOnlyTheFirstGets(Correct):
+    first = None
+
+    def provide(self, it):
+        self.first = self.first or it.uid
+        if self.first == it.uid:
+            it.ensure(CONFIG_MAP, "welcome", owned=True)
+        it.ensure(CONFIG_MAP, it.hash)
+
+
 class LeaksWhatTheNextOneNeeds(Correct):
     def provide(self, it):
-        if "status" not in it.found:
-            api.create(CONFIG_MAP.manifest("lock", {"namespace": it.namespace}))
+        it.ensure(CONFIG_MAP, "lock", data={"holder": it.hash})
+        if it.get(CONFIG_MAP, "lock")["data"]["holder"] != it.hash:
+            raise RuntimeError("another Queue holds the ConfigMap lock")
 
 
 class ReportsOnATimer(Correct):
