@@ -184,6 +184,7 @@ def test_installed_controllers_are_tested_beside_their_own_objects(theirs, tmp_p
     assert {row["subject"]["origin"] for row in ran.rows.values()} == {"installed"}
 
 
+@pytest.mark.long
 def test_unreachable_webhook_is_an_error_that_says_what_to_do(theirs, tmp_path):
     elsewhere = f"--subject-flags=cluster-api=--webhook-port={free_port()}"
     ran = run(tmp_path, theirs.kubeconfig, "suites/cluster_api/test_machine_outlives_its_set.py", elsewhere)

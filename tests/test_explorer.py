@@ -66,6 +66,7 @@ def test_finds_the_machine_report_and_a_leak_that_a_later_release_mends(tmp_path
     assert list(mended.verdicts.values()) == ["pass"]
 
 
+@pytest.mark.long
 def test_correct_operator_gives_no_finding_and_an_interrupted_search_resumes(tmp_path):
     project = Path(shutil.copytree(EXAMPLE, tmp_path / "project"))
     args = ["queue-operator", "--faults=fail,lose-reply,crash", "--budget=5", "-n2"]

@@ -29,6 +29,7 @@ def created(stand_in):
     return sorted(call[2].removeprefix("--name=") for call in stand_in.calls if call[0] == "create")
 
 
+@pytest.mark.long
 def test_three_reports_get_the_usual_verdicts_and_a_kept_cluster_serves_again(stand_in, tmp_path):
     ran = run(stand_in, tmp_path, *three_reports.SELECTION, "--keep-cluster", "--cluster-name=mine")
     assert ran.verdicts == three_reports.VERDICTS
