@@ -1,19 +1,11 @@
-import shutil
+"""What has become of a process."""
+
+from contextlib import suppress
 
 import psutil
 
 
-def alive(process):
-    """A container's first process may never collect an orphan that has ended."""
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
-def bare_path(folder):
-    """The PATH of a machine with no Go, kubectl, kind or container engine."""
-    (folder / "bin").mkdir()
-    for name in ("rm", "sleep"):
-        (folder / "bin" / name).symlink_to(shutil.which(name))
-    return str(folder / "bin")
+def is_gone(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    return True

@@ -34,6 +34,7 @@ from lastrites.kube.discovery import Discovery
 from lastrites.kube.kinds import NAMESPACE
 from lastrites.proxy.server import Proxy
 from tests.command import executable
+from tests.processes import is_gone
 
 EXEC = "client.authentication.k8s.io/v1"
 SOMEONE = {"as": "jo", "as-uid": "7", "as-groups": ["a", "system:masters"], "as-user-extra": {"x/y": ["1"]}}
@@ -58,13 +59,6 @@ def use_plugin(config, folder, script="", **status):
     executable(folder / "sign-in", f"{script}\necho '{json.dumps(answer)}'")
     user["user"] = {"exec": {"apiVersion": EXEC, "command": "./sign-in", "interactiveMode": "IfAvailable"}}
     (folder / "config").write_text(json.dumps(config))
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.fixture
@@ -230,7 +224,7 @@ def test_a_plugin_that_hangs_is_ended(config, load, tmp_path, monkeypatch):
     with pytest.raises(BadInput, match="did not answer in 3 s"):
         load()
     pid = int((tmp_path / "pid").read_text())
-    timeouts.poll(lambda: not psutil.pid_exists(pid) or is_gone(psutil.Process(pid)), 20, lambda: "it runs")
+    timeouts.poll(lambda: is_gone(pid), 20, lambda: "it runs")
 
 
 @pytest.mark.parametrize("terminal", [False, True])
@@ -262,7 +256,7 @@ input()
             assert ours.stdout.readline() == "True\n"
         finally:
             ours.kill()
-    timeouts.poll(lambda: is_gone(proxy) and not folder.exists(), 20, lambda: "kubectl is still there")
+    timeouts.poll(lambda: is_gone(proxy.pid) and not folder.exists(), 20, lambda: "kubectl is still there")
     os.close(reading), os.close(writing)
 
 

@@ -1,14 +1,13 @@
 """A process's number goes to a stranger once it has ended, so it must not be signalled after that."""
 
 import os
-from contextlib import suppress
 
-import psutil
 import pytest
 
 from lastrites import timeouts
 from lastrites.host import reaper
 from lastrites.host.process import Crashed, Process
+from tests.processes import is_gone
 
 
 def has_crashed(process):
@@ -17,12 +16,6 @@ def has_crashed(process):
     except Crashed:
         return True
     return False
-
-
-def is_gone(pid):
-    with suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 SEES_THE_END = {
