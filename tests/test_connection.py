@@ -34,7 +34,7 @@ from lastrites.kube.discovery import Discovery
 from lastrites.kube.kinds import NAMESPACE
 from lastrites.proxy.server import Proxy
 from tests.command import executable
-from tests.processes import is_gone
+from tests.processes import alive, has_ended
 
 EXEC = "client.authentication.k8s.io/v1"
 SOMEONE = {"as": "jo", "as-uid": "7", "as-groups": ["a", "system:masters"], "as-user-extra": {"x/y": ["1"]}}
@@ -224,7 +224,7 @@ def test_a_plugin_that_hangs_is_ended(config, load, tmp_path, monkeypatch):
     with pytest.raises(BadInput, match="did not answer in 3 s"):
         load()
     pid = int((tmp_path / "pid").read_text())
-    timeouts.poll(lambda: is_gone(pid), 20, lambda: "it runs")
+    timeouts.poll(lambda: has_ended(pid), 20, lambda: "it runs")
 
 
 @pytest.mark.parametrize("terminal", [False, True])
@@ -256,7 +256,7 @@ input()
             assert ours.stdout.readline() == "True\n"
         finally:
             ours.kill()
-    timeouts.poll(lambda: is_gone(proxy.pid) and not folder.exists(), 20, lambda: "kubectl is still there")
+    timeouts.poll(lambda: not alive(proxy) and not folder.exists(), 20, lambda: "kubectl is still there")
     os.close(reading), os.close(writing)
 
 

@@ -7,7 +7,7 @@ import pytest
 from lastrites import timeouts
 from lastrites.host import reaper
 from lastrites.host.process import Crashed, Process
-from tests.processes import is_gone
+from tests.processes import has_ended
 
 
 def has_crashed(process):
@@ -34,7 +34,7 @@ def test_ended_process_takes_its_group_along_and_is_never_signalled_again(way, m
 
     timeouts.poll(lambda: SEES_THE_END[way](process) and said, 20, lambda: "it runs")
     assert process.pid in forgotten
-    timeouts.poll(lambda: is_gone(int(said[0])), 20, lambda: "its child runs")
+    timeouts.poll(lambda: has_ended(int(said[0])), 20, lambda: "its child runs")
 
     monkeypatch.setattr(os, "killpg", lambda group, number: signalled.append(group))
     process.terminate()
