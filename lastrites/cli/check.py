@@ -8,10 +8,14 @@ from pathlib import Path
 import pytest
 
 from lastrites.cli import operator
-from lastrites.deploy.description.schema import SETTINGS, Description
+from lastrites.deploy.declaration import Declaration
+from lastrites.deploy.description.schema import SETTINGS
 from lastrites.host import progress
 from lastrites.host.capacity import workers_that_fit
+from lastrites.kube.kinds import CRD
 from lastrites.text import printable
+
+_LARGE_CRDS = 2**19  # characters, of all together
 
 
 def main(args: list[str]) -> int:
@@ -35,7 +39,7 @@ def main(args: list[str]) -> int:
             print("They hold credentials that you gave. Take those out before you commit them.")
         return 0
     with given.handed_to_pytest() as handed:
-        code = pytest.main([*handed, *_side_by_side(given.declaration.description, rest), *rest])
+        code = pytest.main([*handed, *_side_by_side(given.declaration, rest), *rest])
     if code == pytest.ExitCode.USAGE_ERROR:  # pytest has refused what was left to it, and knows none of ours
         ours = [f"--{each.key}" for each in SETTINGS.values() if each.help]
         for given_option in (each.partition("=")[0] for each in rest):
@@ -44,7 +48,7 @@ def main(args: list[str]) -> int:
     return code
 
 
-def _side_by_side(said: Description, args: list[str]) -> list[str]:
+def _side_by_side(declaration: Declaration, args: list[str]) -> list[str]:
     """Unless the user has chosen workers, a few checks or a pause, or the checks would have to take turns."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--backend", default="embedded")
@@ -52,9 +56,17 @@ def _side_by_side(said: Description, args: list[str]) -> list[str]:
     parser.add_argument(
         "--hold", "--step", "--pdb", "--co", "--collect-only", dest="chosen", action="store_true"
     )
-    options = parser.parse_known_args(args)[0]
+    options, said = parser.parse_known_args(args)[0], declaration.description
     take_turns = said.inventory or said.fake or said.open_network or said.no_sandbox
-    workers = workers_that_fit(per_core=1.5, most=3)
+    workers = workers_that_fit(per_core=2, most=4 if _has_small_crds(declaration) else 3)
     if options.chosen or options.backend != "embedded" or take_turns or workers == 1:
         return []
-    return [f"-n{workers}", "--dist=load", "--maxschedchunk=1"]  # in order, and so the slowest first
+    in_order = ["--dist=load", "--maxschedchunk=1"]  # and so the slowest first
+    return [f"-n{workers}", *in_order, "-plastrites.plugin.staggering"]
+
+
+def _has_small_crds(declaration: Declaration) -> bool:
+    """Large ones double an API server's memory. A chart's are not known until a worker has rendered it."""
+    manifests = (each for its in declaration.already_read.values() for each in its)
+    size = sum(len(repr(each)) for each in manifests if each["kind"] == CRD.name)
+    return size < _LARGE_CRDS and not (declaration.description.chart or declaration.description.crds)

@@ -34,7 +34,7 @@ class WorkerProcess:
             f"--explorer-jobs={folder / 'jobs'}",
             f"--explorer-workload={workload}",
         ]
-        quietly = ["--capture=no", "-qq", "--no-summary", "-pno:cacheprovider"]
+        quietly = ["--capture=no", "-qq", "--no-summary", "--tb=native", "-pno:cacheprovider"]
         self._process = PytestProcess([*args, *as_worker, *quietly], self.results, self._hear)
         self._watcher = threading.Thread(target=self._await_end, daemon=True)
         self._watcher.start()

@@ -21,6 +21,12 @@ def mark() -> dict[str, str]:
     return {VARIABLE: str(_open[0])} if _open else {}
 
 
+def others_exist() -> bool:
+    """Whether another process has one, as the workers of a run and their coordinator do."""
+    folders = Path(tempfile.gettempdir()).glob(f"{PREFIX}*")
+    return any(not each.name.startswith(f"{PREFIX}{os.getpid()}-") for each in folders)
+
+
 class Workspace:
     def __init__(self) -> None:
         with _explained():

@@ -18,6 +18,7 @@ from lastrites.environment.simulated.simulator import Simulator
 from lastrites.environment.simulated.storage import SimulatedStorage
 from lastrites.errors import LastritesError
 from lastrites.history.entries import Log
+from lastrites.host.capacity import cores_for_a_server
 from lastrites.host.files import write_private
 from lastrites.host.keys import new_token
 from lastrites.host.ports import on_free_port
@@ -212,8 +213,7 @@ class EmbeddedControlPlane(ControlPlane):
         # etcd refuses to start if the environment repeats one of its flags.
         env = {key: value for key, value in os.environ.items() if not key.startswith("ETCD_")}
         env["GOGC"] = "200"  # the API server spends less time collecting, and still fits the memory target
-        # An idle Go thread spins. On two cores, that was a sixth of all their CPU time.
-        env["GOMAXPROCS"] = str(max(1, (os.cpu_count() or 1) // 2) if name == "kube-apiserver" else 1)
+        env["GOMAXPROCS"] = str(cores_for_a_server() if name == "kube-apiserver" else 1)
         env["NO_PROXY"] = "*"  # all that they call is on this machine, whatever name a Service gives it
         if os.uname().machine != "x86_64":
             env["ETCD_UNSUPPORTED_ARCH"] = "arm64"
