@@ -203,3 +203,18 @@ def test_cluster_api_manifests_come_through_an_empty_cache():
     manifests = obtain(Choice("executable", path=Path(sys.executable))).manifests
     assert "machines.cluster.x-k8s.io" in {each["metadata"]["name"] for each in manifests}
     assert any(each.get("webhooks") for each in manifests)
+
+
+@pytest.mark.usefixtures("empty_cache")
+def test_only_a_worker_that_follows_another_takes_a_build_from_source_for_fresh():
+    built = []
+
+    def refresh():
+        cache.refreshed("test/source", "building", lambda folder: built.append(write_program(folder)))
+
+    with cache.just_refreshed():
+        refresh()  # there is none yet
+        refresh()
+    assert len(built) == 1
+    refresh()
+    assert len(built) == 2

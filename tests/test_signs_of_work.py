@@ -1,16 +1,16 @@
 """What is no reason to wait: a gauge that stands still, a lost race, and a write that changes nothing."""
 
 from lastrites.facts.entries import changes
-from lastrites.facts.failures import races_lost
-from lastrites.facts.metrics import Stopwatches, has_work, reconcile_errors
-from lastrites.history.entries import Log, Write
+from lastrites.facts.failures import failures, races_lost
+from lastrites.facts.metrics import WorkQueues, reconcile_errors
+from lastrites.history.entries import Key, Log, Write
 from lastrites.history.history import History
 
 LONGEST = "workqueue_longest_running_processor_seconds"
 
 
 def test_the_gauge_of_a_queue_that_was_shut_down_shows_no_reconcile():
-    watches = Stopwatches()
+    watches = WorkQueues()
 
     def read(now, busy):
         return watches.running(f'{LONGEST}{{name="shut"}} 5.01\n{LONGEST}{{name="busy"}} {busy}\n', now)
@@ -28,8 +28,18 @@ def test_only_whole_names_of_series_count():
         'a_workqueue_depth{name="a b"} 0\nworkqueue_depth_limit 7\n'
     )
     assert reconcile_errors(text) == {'a_reconcile_errors_total{controller="queue"}': 2}
-    assert not has_work(text)
-    assert has_work(text + "controller_runtime_active_workers 1")
+    assert not WorkQueues().have_work(text, 0)
+    assert WorkQueues().have_work(text + "controller_runtime_active_workers 1", 0)
+
+
+def test_what_stays_in_a_queue_that_was_shut_down_is_no_work():
+    queues = WorkQueues()
+    shut = f'{LONGEST}{{name="shut"}} 0.3\nworkqueue_depth{{name="shut",priority="0"}} 1\n'
+    assert queues.have_work(shut, 0)
+    assert not queues.have_work(shut, 1.1)
+    waiting = f'{LONGEST}{{name="next"}} 0\nworkqueue_depth{{name="next"}} 1\n'
+    assert queues.have_work(shut + waiting, 1.2)
+    assert queues.have_work(shut + waiting, 9)
 
 
 def test_a_lost_race_is_a_reconcile_that_ended_in_a_conflict():
@@ -37,6 +47,13 @@ def test_a_lost_race_is_a_reconcile_that_ended_in_a_conflict():
     lines = [f"Failed to update: {conflict}", f"Reconciler error: {conflict}", "Reconciler error: forbidden"]
     logs = [Log(actor, each) for actor in ("ours", "another") for each in lines]
     assert races_lost(logs, "ours") == 1
+
+
+def test_making_a_thing_twice_is_a_lost_race_whose_line_still_counts_as_a_failure():
+    history, sample = History(), Key("cluster", "example.com", "Queue", "default", "sample")
+    history.record(Log("ours", 'ERROR Reconciler error {"error": "jobs \\"sample\\" already exists"}'))
+    assert races_lost(history.entries, "ours") == 1
+    assert [each.is_about_the_sample for each in failures(history, ["ours"], sample, 0)] == [True]
 
 
 def test_what_is_written_again_unchanged_at_each_start_is_no_change_for_a_sample():

@@ -61,8 +61,7 @@ def _side_by_side(declaration: Declaration, args: list[str]) -> list[str]:
     workers = workers_that_fit(per_core=2, most=4 if _has_small_crds(declaration) else 3)
     if options.chosen or options.backend != "embedded" or take_turns or workers == 1:
         return []
-    in_order = ["--dist=load", "--maxschedchunk=1"]  # and so the slowest first
-    return [f"-n{workers}", *in_order, "-plastrites.plugin.staggering"]
+    return [f"-n{workers}", "--dist=each", "-plastrites.plugin.claiming"]
 
 
 def _has_small_crds(declaration: Declaration) -> bool:

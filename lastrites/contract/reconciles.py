@@ -5,7 +5,7 @@ from collections.abc import Callable
 from lastrites import timeouts
 from lastrites.contract.samples import Samples
 from lastrites.deploy.installation import Installation
-from lastrites.facts.metrics import Stopwatches, has_work
+from lastrites.facts.metrics import WorkQueues
 
 _LONGEST = 90
 
@@ -13,11 +13,10 @@ _LONGEST = 90
 class Reconciles:
     def __init__(self, samples: Samples, installation: Installation) -> None:
         self._samples, self._installation, self._run = samples, installation, samples.cluster.run
-        self._stopwatches = Stopwatches()
+        self._queues = WorkQueues()
 
     def is_at_work(self) -> bool:
-        metrics = self._metrics()
-        return bool(self._stopwatches.running(metrics, self._run.history.seconds)) or has_work(metrics)
+        return self._queues.have_work(self._metrics(), self._run.history.seconds)
 
     def await_idle(self, window: float | None = None) -> None:
         """It is quiet, and no reconcile keeps it from hearing of what has happened."""
@@ -37,7 +36,7 @@ class Reconciles:
     def long_one(self) -> float:
         """For how many seconds one has been under way, if it began after the first sample came. Else 0."""
         history, first = self._run.history, self._samples.all[:1]
-        lasted, age = self._stopwatches.running(self._metrics(), history.seconds), history.seconds
+        lasted, age = self._queues.running(self._metrics(), history.seconds), history.seconds
         age -= history.entries[first[0].since - 1].seconds if first else age
         return max(
             (each for each in lasted if 2 * self._run.liveness.retry_seconds <= each <= age), default=0

@@ -19,6 +19,8 @@ _LEVEL = re.compile(
 _GRAVE = ("e", "f", "error", "fatal", "severe", "critical", "panic", "dpanic")
 _FAILS = re.compile(r"(?i:\b(?:error|fail(?:s|ed|ure)?|cannot|unable|traceback)\b)|\w(?:Error|Exception)\b")
 _LOST_RACE = "the object has been modified"
+# The second is a failure all the same if its line keeps coming.
+_CACHE_LAGGED = re.compile(rf'{_LOST_RACE}|" already exists')
 # Also what Go's servers say of our own probes.
 _HARMLESS = re.compile(
     rf"{_LOST_RACE}|TLS handshake error .*(?:EOF|an HTTP request to an HTTPS|bad certificate)"
@@ -112,9 +114,9 @@ def last_progress(history: History, actors: Collection[str], sample: Key, since:
 
 
 def races_lost(entries: Iterable[Entry], actor: str) -> int:
-    """How many reconciles ended in a conflict. An error metric counts those too."""
+    """How many reconciles ended as their cache lagged. An error metric counts those too."""
     lines = (each.text for each in entries if isinstance(each, Log) and each.actor == actor)
-    return sum(_LOST_RACE in each and bool(_RECONCILE_FAILED.search(each)) for each in lines)
+    return sum(bool(_CACHE_LAGGED.search(each) and _RECONCILE_FAILED.search(each)) for each in lines)
 
 
 def pattern(line: Log) -> str:

@@ -11,13 +11,8 @@ def reconcile_errors(metrics: str, kind: str = "") -> dict[str, float]:
     return {each: count for each, count in counts.items() if f'"{kind.lower()}' in each.lower()} or counts
 
 
-def has_work(metrics: str) -> bool:
-    """A worker is active, or a reconcile is waiting for its turn."""
-    return any(count for _, count in _series(metrics, "workqueue_depth|_active_workers"))
-
-
-class Stopwatches:
-    """Each work queue's gauge of its oldest reconcile. One that was shut down keeps its last value."""
+class WorkQueues:
+    """Each has a gauge of its oldest reconcile. One that was shut down keeps that value, and its depth."""
 
     def __init__(self) -> None:
         self._since: dict[tuple[str, float], float] = {}
@@ -29,6 +24,19 @@ class Stopwatches:
         return [
             lasted for (_, lasted), since in self._since.items() if lasted and now - since < _LONGEST_TICK
         ]
+
+    def have_work(self, metrics: str, now: float) -> bool:
+        """A worker is active, or a reconcile is waiting for its turn."""
+        if self.running(metrics, now) or any(count for _, count in _series(metrics, "_active_workers")):
+            return True
+        shut_down = {_queue_of(series) for series, lasted in self._since if lasted}
+        depths = _series(metrics, "workqueue_depth")
+        return any(depth and _queue_of(series) not in shut_down for series, depth in depths)
+
+
+def _queue_of(series: str) -> str:
+    named = re.search(r'\bname="[^"]*"', series)
+    return series.partition("workqueue_")[0] + (named[0] if named else "")
 
 
 def _series(metrics: str, ending: str) -> list[tuple[str, float]]:

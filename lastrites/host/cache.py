@@ -7,6 +7,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 import filelock
@@ -15,6 +16,7 @@ import platformdirs
 from lastrites.errors import LastritesError
 from lastrites.host import background, occupancy, progress
 
+_IS_FRESH = ContextVar("is_fresh", default=False)
 _INVENTORY = ".inventory.json"
 _TAG = ".lastrites"
 _VERSION = "version"
@@ -80,8 +82,10 @@ def recall(name: str) -> str | None:
 
 def refreshed(name: str, doing: str, update: Callable[[Path], None]) -> Path:
     """An entry that `update` brings up to date in place, each time. After any failure it starts empty."""
-    background.slow_work()
     folder = entry(name)
+    if _IS_FRESH.get() and is_whole(folder):
+        return folder
+    background.slow_work()
     with locked(name, doing), progress.working(doing):
         if not is_whole(folder):
             shutil.rmtree(folder, ignore_errors=True)
@@ -90,6 +94,16 @@ def refreshed(name: str, doing: str, update: Callable[[Path], None]) -> Path:
         update(folder)
         _take_inventory(folder)
     return folder
+
+
+@contextmanager
+def just_refreshed() -> Iterator[None]:
+    """For a worker that asks for what another of the same run has just built."""
+    before = _IS_FRESH.set(True)
+    try:
+        yield
+    finally:
+        _IS_FRESH.reset(before)
 
 
 def remove() -> None:

@@ -10,7 +10,7 @@ import filelock
 
 from lastrites.environment.environment import Environment
 from lastrites.errors import LastritesError
-from lastrites.host import progress
+from lastrites.host import cache, progress
 from lastrites.host.files import write_atomically
 from lastrites.subject import Subject
 
@@ -71,4 +71,5 @@ class Preparation:
             error.exit_code = exit_code
             raise error
         self._later = [each for each in subjects if each.name in later]
-        self._environment.fetch(each for each in subjects if each.name not in later)
+        with cache.just_refreshed():
+            self._environment.fetch(each for each in subjects if each.name not in later)
