@@ -78,6 +78,7 @@ def explorer(floor: float) -> Iterator[Row]:
         each / floor,
         0.6,
     )
+    yield "the same, peak GiB in all", f"{run.gibibytes_in_all * 1024:.0f} MiB", run.gibibytes_in_all, 4
 
 
 def _inside(tests: str, size: int = 1, memory: str = "") -> Json:

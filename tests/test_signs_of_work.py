@@ -1,7 +1,7 @@
 """What is no reason to wait: a gauge that stands still, a lost race, and a write that changes nothing."""
 
 from lastrites.facts.entries import changes
-from lastrites.facts.failures import failures, races_lost
+from lastrites.facts.failures import failures, harmless_errors
 from lastrites.facts.metrics import WorkQueues, reconcile_errors
 from lastrites.history.entries import Key, Log, Write
 from lastrites.history.history import History
@@ -42,17 +42,21 @@ def test_what_stays_in_a_queue_that_was_shut_down_is_no_work():
     assert queues.have_work(shut + waiting, 9)
 
 
-def test_a_lost_race_is_a_reconcile_that_ended_in_a_conflict():
+def test_a_reconcile_that_ended_in_a_conflict_or_before_the_sample_came_is_harmless():
     conflict = "the object has been modified"
     lines = [f"Failed to update: {conflict}", f"Reconciler error: {conflict}", "Reconciler error: forbidden"]
-    logs = [Log(actor, each) for actor in ("ours", "another") for each in lines]
-    assert races_lost(logs, "ours") == 1
+    history = History()
+    for actor in ("ours", "another"):
+        for each in lines:
+            history.record(Log(actor, each))
+    assert harmless_errors(history.entries, "ours", sample_came=2) == 1
+    assert harmless_errors(history.entries, "ours", sample_came=3) == 2
 
 
 def test_making_a_thing_twice_is_a_lost_race_whose_line_still_counts_as_a_failure():
     history, sample = History(), Key("cluster", "example.com", "Queue", "default", "sample")
     history.record(Log("ours", 'ERROR Reconciler error {"error": "jobs \\"sample\\" already exists"}'))
-    assert races_lost(history.entries, "ours") == 1
+    assert harmless_errors(history.entries, "ours", sample_came=0) == 1
     assert [each.is_about_the_sample for each in failures(history, ["ours"], sample, 0)] == [True]
 
 

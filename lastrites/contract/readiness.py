@@ -9,7 +9,7 @@ from lastrites.contract.reconciles import Reconciles
 from lastrites.contract.sample import Sample, state_of
 from lastrites.contract.samples import Samples
 from lastrites.deploy.installation import Installation
-from lastrites.facts.failures import Failure, failures, last_progress, pattern, races_lost
+from lastrites.facts.failures import Failure, failures, harmless_errors, last_progress, pattern
 from lastrites.facts.metrics import reconcile_errors
 from lastrites.facts.objects import controller_finalizers
 from lastrites.facts.ownership import creates
@@ -76,7 +76,7 @@ class Readiness:
     def ignore_errors_so_far(self) -> None:
         """What it logs with no sample there says nothing of one that it acts on."""
         self._noise = {pattern(each) for each in self._history.entries[:] if isinstance(each, Log)}
-        self._read_metrics("")
+        self._read_metrics()
 
     def failures(self, sample: Sample, since: int) -> list[Failure]:
         began = self._history.entries[since - 1].seconds
@@ -182,7 +182,7 @@ class Readiness:
 
         # A canary lives beside objects that may be failing, and need only show that the controller works.
         while not (run.subject.reconciled or (sample.last_revision.canary and self._tells(sample))):
-            self._read_metrics(sample.kind.name)
+            self._read_metrics(sample.kind.name, sample.since)
             if going_on := list(filter(goes_on, found := standing())):
                 if run.waiter.clock() >= deadline:
                     return going_on[-1]
@@ -206,12 +206,13 @@ class Readiness:
             f"found: {quote(it).text}" for it in sorted(logged, key=lambda it: len(it.signs) > 1)[-1:]
         )
 
-    def _read_metrics(self, kind: str) -> None:
+    def _read_metrics(self, kind: str = "", sample_came: int = 0) -> None:
         since, self._counted_at = self._counted_at, self._history.now
+        meanwhile = self._history.entries[since : self._counted_at]
         for controller in self._installation.controllers.values():
             counts = reconcile_errors(controller.metrics(), kind)
             rises = {series: count - self._counts.get(series, 0) for series, count in counts.items()}
-            harmless = races_lost(self._history.entries[since : self._counted_at], controller.name)
+            harmless = harmless_errors(meanwhile, controller.name, sample_came)
             self._counts |= counts
             if kind and sum(each for each in rises.values() if each > 0) > harmless:
                 series = max(rises, key=rises.__getitem__)

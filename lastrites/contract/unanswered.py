@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from lastrites.contract.sample import Sample
 from lastrites.errors import LastritesError
-from lastrites.facts.outside import calls, is_for_a_pod, refused_work
+from lastrites.facts.outside import calls, for_pods, refused_work
 from lastrites.facts.status import health
 from lastrites.history.entries import Call
 from lastrites.scenario.outcomes import WrongState
@@ -35,16 +35,17 @@ def waits_in_its_clean_up(sample: Sample) -> bool:
     usual = {_purpose(each) for each in calls(history.entries[: deletion.index])}
     if any(_purpose(each) not in usual for each in _refused_for_pods(sample, deletion.index)):
         return True
-    since = (each for each in calls(history.entries[deletion.index :]) if not is_for_a_pod(history, each))
-    work = refused_work(history, deletion.index)
-    return any(each.names_an_object or each in work for each in since)
+    since = list(calls(history.entries[deletion.index :]))
+    elsewhere = {each.index for each in since} - {each.index for each in for_pods(history, since)}
+    work = [*refused_work(history, deletion.index), *(each for each in since if each.names_an_object)]
+    return any(each.index in elsewhere for each in work)
 
 
 def _refused_for_pods(sample: Sample, since: int) -> list[Call]:
     """One that has gone would answer in no cluster."""
     history = sample.cluster.history
     refused = (each for each in calls(history.entries[since:]) if each.phase == "refused")
-    return [each for each in refused if is_for_a_pod(history, each, live=True)]
+    return for_pods(history, refused, live=True)
 
 
 def _purpose(call: Call) -> tuple[str, str, str]:

@@ -113,10 +113,11 @@ def last_progress(history: History, actors: Collection[str], sample: Key, since:
     return max((each.seconds for each in _progress(history.entries[since:], actors, sample)), default=0)
 
 
-def races_lost(entries: Iterable[Entry], actor: str) -> int:
-    """How many reconciles ended as their cache lagged. An error metric counts those too."""
-    lines = (each.text for each in entries if isinstance(each, Log) and each.actor == actor)
-    return sum(bool(_CACHE_LAGGED.search(each) and _RECONCILE_FAILED.search(each)) for each in lines)
+def harmless_errors(entries: Iterable[Entry], actor: str, sample_came: int) -> int:
+    """How many reconciles failed before the sample came, or as a cache lagged. A metric counts those too."""
+    lines = (each for each in entries if isinstance(each, Log) and each.actor == actor)
+    failed = (each for each in lines if _RECONCILE_FAILED.search(each.text))
+    return sum(each.index < sample_came or bool(_CACHE_LAGGED.search(each.text)) for each in failed)
 
 
 def pattern(line: Log) -> str:

@@ -55,10 +55,10 @@ def refused_work(history: History, since: int, settings: str = "") -> list[Call]
     ]
 
 
-def is_for_a_pod(history: History, call: Call, *, live: bool = False) -> bool:
-    """One that the scenario has had, or a Service of those. What it holds goes with it."""
-    objects = (each for each in history.latest() if not (live and each.deleted))
-    return _is_among(call, _addresses(history, objects))
+def for_pods(history: History, made: Iterable[Call], *, live: bool = False) -> list[Call]:
+    """The calls to one that the scenario has had, or to a Service of those. What it holds goes with it."""
+    addresses = _addresses(history, (each for each in history.latest() if not (live and each.deleted)))
+    return [each for each in made if _is_among(each, addresses)]
 
 
 def names_an_object(history: History, text: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from lastrites.facts.outside import is_for_a_pod, unanswered
+from lastrites.facts.outside import for_pods, unanswered
 from lastrites.history.conditions import Fact
 from lastrites.history.entries import Call
 from lastrites.history.history import History
@@ -13,7 +13,7 @@ _MOST = 5
 
 
 def refusal(history: History, call: Call) -> str:
-    if is_for_a_pod(history, call):
+    if for_pods(history, [call]):
         # Each Pod has another address, and each sample another name.
         network = re.fullmatch(r"(\d+\.\d+)\.\d+\.\d+", call.host)
         host = f"{network[1]}.*" if network else "*.svc"
