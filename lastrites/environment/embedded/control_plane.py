@@ -212,8 +212,9 @@ class EmbeddedControlPlane(ControlPlane):
     def _run(self, name: str, arguments: list[str], *, recorded: bool = False) -> Process:
         # etcd refuses to start if the environment repeats one of its flags.
         env = {key: value for key, value in os.environ.items() if not key.startswith("ETCD_")}
-        env["GOGC"] = "200"  # the API server spends less time collecting, and still fits the memory target
-        env["GOMAXPROCS"] = str(cores_for_a_server() if name == "kube-apiserver" else 1)
+        # Only the API server has so much to do that more threads and more garbage save time.
+        is_busy = name == "kube-apiserver"
+        env["GOGC"], env["GOMAXPROCS"] = ("200", str(cores_for_a_server())) if is_busy else ("100", "1")
         env["NO_PROXY"] = "*"  # all that they call is on this machine, whatever name a Service gives it
         if os.uname().machine != "x86_64":
             env["ETCD_UNSUPPORTED_ARCH"] = "arm64"
